@@ -17,7 +17,19 @@ pub use threads::{fingerprint, with_threads};
 
 /// Runs the examples in the manual.
 #[cfg(doctest)]
-#[doc = include_str!("../../README.md")]
-#[doc = include_str!("../../docs/tutorial.md")]
-#[doc = include_str!("../../docs/fitting.md")]
-struct Manual;
+mod manual {
+    #[doc = include_str!("../../README.md")]
+    struct Readme;
+    #[doc = include_str!("../../docs/tutorial.md")]
+    struct Tutorial;
+    #[doc = include_str!("../../docs/fitting.md")]
+    struct Fitting;
+    #[doc = include_str!("../../docs/sampling.md")]
+    struct Sampling;
+    #[doc = include_str!("../../docs/models.md")]
+    struct Models;
+    #[doc = include_str!("../../docs/formulas.md")]
+    struct Formulas;
+    #[doc = include_str!("../../docs/precision.md")]
+    struct Precision;
+}

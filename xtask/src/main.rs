@@ -1,8 +1,12 @@
-//! Long checks and measurements of gdag: `cargo xtask stress`, `compare`, `scale` and `simulate`.
+//! Long checks and measurements of gdag, run as `cargo xtask NAME`.
 
 mod canvas;
+mod cluster;
 mod compare;
 mod memory;
+mod precision;
+mod python;
+mod samplers;
 mod scale;
 mod simulate;
 mod stress;
@@ -24,6 +28,14 @@ enum Task {
     Scale(scale::Options),
     /// Replay a step's measured task times for more workers than this machine has
     Simulate(simulate::Options),
+    /// Measure the samplers' effective draws per second
+    Samplers(samplers::Options),
+    /// Draw the figures of precision estimation, and time it beside SciPy
+    Precision(precision::Options),
+    /// Build the MUMPS back end, and test it under `mpirun`
+    Cluster(cluster::Options),
+    /// Build the Python package in an environment of its own, and test it
+    Python(python::Options),
     /// Print the peak bytes of stepping through a node table, and of its variances
     #[command(hide = true)]
     PeakMemory { table: PathBuf },
@@ -35,6 +47,10 @@ fn main() -> anyhow::Result<()> {
         Task::Compare(options) => compare::run(&options),
         Task::Scale(options) => scale::run(&options),
         Task::Simulate(options) => simulate::run(&options),
+        Task::Samplers(options) => samplers::run(&options),
+        Task::Precision(options) => precision::run(&options),
+        Task::Cluster(options) => cluster::run(&options),
+        Task::Python(options) => python::run(&options),
         Task::PeakMemory { table } => compare::print_peak_memory(&table),
     }
 }

@@ -2,11 +2,16 @@
 
 mod bench;
 mod demo;
+mod diagnose;
+mod figure;
+mod fit;
 mod interrupt;
 mod output;
 mod posterior;
+mod precision;
 mod progress;
 mod report;
+mod sample;
 mod solver_options;
 mod write_table;
 
@@ -40,6 +45,14 @@ enum Command {
     Posterior(posterior::Arguments),
     /// What an MCMC step of a node table's model costs
     Bench(bench::Arguments),
+    /// Estimate a formula's parameters from a table, and predict its missing responses
+    Fit(fit::Arguments),
+    /// Draw from the posterior of a formula's parameters
+    Sample(sample::Arguments),
+    /// Summarise a file of draws, and say whether its chains have converged
+    Diagnose(diagnose::Arguments),
+    /// Estimate a sparse precision matrix from samples
+    Precision(precision::Arguments),
 }
 
 impl Command {
@@ -48,6 +61,10 @@ impl Command {
             Self::Demo(arguments) => demo::run(arguments, cancellation),
             Self::Posterior(arguments) => posterior::run(arguments, cancellation),
             Self::Bench(arguments) => bench::run(arguments, cancellation),
+            Self::Fit(arguments) => fit::run(arguments, cancellation),
+            Self::Sample(arguments) => sample::run(arguments, cancellation),
+            Self::Diagnose(arguments) => diagnose::run(arguments, cancellation),
+            Self::Precision(arguments) => precision::run(arguments, cancellation),
         }
     }
 }

@@ -21,8 +21,10 @@
 //! # Ok::<(), gdag_formula::Error>(())
 //! ```
 
+pub mod draws;
 mod error;
 mod file;
+pub mod matrix;
 mod memory;
 mod node_table;
 mod table;

@@ -24,13 +24,16 @@
 //! # Ok::<(), gdag::Error>(())
 //! ```
 
+pub mod components;
 mod draw;
 mod engine;
 mod error;
 mod fit;
 mod model;
 mod posterior;
+pub mod precision;
 mod rows;
+pub mod sampling;
 mod solver;
 mod system;
 

@@ -165,17 +165,29 @@ impl Solver {
         rng: &mut (impl Rng + ?Sized),
         draw: &mut Draw,
     ) -> Result<Posterior<'a>> {
-        self.step_with_seed(model, rng.next_u64(), draw)
+        self.step_at(model, &model.parameter_values, rng, draw)
+    }
+
+    /// A [step](Self::step) at other `values` of the parameters than the model's own.
+    pub fn step_at<'a>(
+        &'a mut self,
+        model: &'a Model,
+        values: &[f64],
+        rng: &mut (impl Rng + ?Sized),
+        draw: &mut Draw,
+    ) -> Result<Posterior<'a>> {
+        self.step_with_seed(model, values, rng.next_u64(), draw)
     }
 
     // Not generic, so that the work is compiled here and not in the caller's crate.
     fn step_with_seed<'a>(
         &'a mut self,
         model: &'a Model,
+        values: &[f64],
         seed: u64,
         draw: &mut Draw,
     ) -> Result<Posterior<'a>> {
-        let posterior = self.condition(model, &model.parameter_values, Some(seed))?;
+        let posterior = self.condition(model, values, Some(seed))?;
         let context = posterior.engine.context(posterior.request);
         on_system!(posterior.engine.active(), |system| system
             .first_draw(context, draw));

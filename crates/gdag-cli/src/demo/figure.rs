@@ -1,23 +1,19 @@
 //! The demo's figure: four maps of one month, and the equator through all of them.
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use colorous::{Gradient, INFERNO, RED_BLUE, RED_YELLOW_BLUE};
 use ndarray::{Array2, Array3, ArrayView2, Axis, s};
-use plotters::coord::Shift;
+
 use plotters::prelude::*;
-use plotters::style::register_font;
+
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::fill::Filled;
 use super::sea::{CREDIT, LATITUDE, LONGITUDE, Steps, TIME, calendar};
+use crate::figure::{self, Area, FAINT_INK, heading, label};
 use crate::report::rounded;
 
-type Area<'a> = DrawingArea<BitMapBackend<'a>, Shift>;
-
 const SIZE: (u32, u32) = (2000, 1300);
-const FONT: &str = "sans-serif";
-const INK: RGBColor = RGBColor(34, 38, 44);
-const FAINT_INK: RGBColor = RGBColor(96, 102, 112);
 const CLOUD: RGBColor = RGBColor(206, 208, 212);
 
 /// November 2007, when La Niña had drawn a cold tongue along the equator.
@@ -32,28 +28,10 @@ const EVENTS: [(&str, f64); 4] = [
 
 /// The figure, as the bytes of a PNG file.
 pub fn draw(readings: &Array3<Option<f64>>, filled: &Filled) -> Result<Vec<u8>> {
-    let regular = include_bytes!("../../assets/OpenSans-Regular.ttf");
-    let bold = include_bytes!("../../assets/OpenSans-Semibold.ttf");
-    register_font(FONT, FontStyle::Normal, regular)
-        .and(register_font(FONT, FontStyle::Bold, bold))
-        .map_err(|_| anyhow!("the embedded font is damaged"))?;
-
-    let mut pixels = vec![0; 3 * (SIZE.0 * SIZE.1) as usize];
-    let page = BitMapBackend::with_buffer(&mut pixels, SIZE).into_drawing_area();
-    lay_out(&page, readings, filled)?;
-    drop(page);
-
-    let mut file = Vec::new();
-    let mut encoder = png::Encoder::new(&mut file, SIZE.0, SIZE.1);
-    encoder.set_color(png::ColorType::Rgb);
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(&pixels)?;
-    writer.finish()?;
-    Ok(file)
+    figure::png(SIZE, |page| lay_out(page, readings, filled))
 }
 
 fn lay_out(page: &Area<'_>, readings: &Array3<Option<f64>>, filled: &Filled) -> Result<()> {
-    page.fill(&WHITE)?;
     let (cells, seen) = (readings.len(), readings.iter().flatten().count());
     let summary = format!(
         "One Gaussian model of {} cell-months, fitted to the {:.0}% that the simulated clouds leave visible",
@@ -239,14 +217,6 @@ impl Palette {
         }))?;
         Ok(())
     }
-}
-
-fn heading(size: u32) -> TextStyle<'static> {
-    (FONT, size, FontStyle::Bold).into_font().color(&INK)
-}
-
-fn label(size: u32) -> TextStyle<'static> {
-    (FONT, size).into_font().color(&FAINT_INK)
 }
 
 fn longitude_label(&east: &f64) -> String {

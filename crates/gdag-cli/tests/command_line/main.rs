@@ -3,10 +3,14 @@
 mod bad_input;
 mod bench;
 mod cases;
+mod diagnose;
 mod file_forms;
+mod fit;
 mod output;
+mod precision;
 #[cfg(target_os = "linux")]
 mod resources;
+mod sample;
 
 use std::fs;
 use std::path::PathBuf;

@@ -49,6 +49,9 @@ pub struct Model {
     pub(crate) nodes: Vec<Conditional>,
     pub(crate) edges: Vec<Edge>,
     pub(crate) slots: Slots,
+    /// Terms of the log density that belong to no node, as undirected fields have. Each is a
+    /// constant times the value of a slot.
+    pub(crate) normalisers: Vec<(f64, u32)>,
     pub(crate) parameter_values: Vec<f64>,
     parameters: Vec<Declaration>,
     /// Values that the slots have had, on which to count a function's outputs.
@@ -118,6 +121,7 @@ impl Default for Model {
             nodes: Vec::new(),
             edges: Vec::new(),
             slots: Slots::default(),
+            normalisers: Vec::new(),
             parameter_values: Vec::new(),
             parameters: Vec::new(),
             trial_values: Vec::new(),

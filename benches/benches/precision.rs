@@ -1,0 +1,3 @@
+//! Precision estimation.
+
+fn main() {}

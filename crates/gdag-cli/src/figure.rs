@@ -1,0 +1,40 @@
+//! The page, font and inks that all figures share.
+
+use anyhow::{Result, anyhow};
+use plotters::coord::Shift;
+use plotters::prelude::*;
+use plotters::style::register_font;
+
+pub type Area<'a> = DrawingArea<BitMapBackend<'a>, Shift>;
+
+const FONT: &str = "sans-serif";
+pub const INK: RGBColor = RGBColor(34, 38, 44);
+pub const FAINT_INK: RGBColor = RGBColor(96, 102, 112);
+
+/// The bytes of a PNG file of what `draw` puts on a white page.
+pub fn png(size: (u32, u32), draw: impl FnOnce(&Area<'_>) -> Result<()>) -> Result<Vec<u8>> {
+    let regular = include_bytes!("../assets/OpenSans-Regular.ttf");
+    let bold = include_bytes!("../assets/OpenSans-Semibold.ttf");
+    register_font(FONT, FontStyle::Normal, regular)
+        .and(register_font(FONT, FontStyle::Bold, bold))
+        .map_err(|_| anyhow!("the embedded font is damaged"))?;
+
+    let mut pixels = vec![u8::MAX; 3 * size.0 as usize * size.1 as usize];
+    draw(&BitMapBackend::with_buffer(&mut pixels, size).into_drawing_area())?;
+
+    let mut file = Vec::new();
+    let mut encoder = png::Encoder::new(&mut file, size.0, size.1);
+    encoder.set_color(png::ColorType::Rgb);
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(&pixels)?;
+    writer.finish()?;
+    Ok(file)
+}
+
+pub fn heading(size: u32) -> TextStyle<'static> {
+    (FONT, size, FontStyle::Bold).into_font().color(&INK)
+}
+
+pub fn label(size: u32) -> TextStyle<'static> {
+    (FONT, size).into_font().color(&FAINT_INK)
+}

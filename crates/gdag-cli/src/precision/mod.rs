@@ -1,0 +1,13 @@
+//! `gdag precision`.
+
+use anyhow::{Result, bail};
+use gdag::Cancellation;
+
+use crate::report::Report;
+
+#[derive(clap::Args)]
+pub struct Arguments {}
+
+pub fn run(_: &Arguments, _: &Cancellation) -> Result<Report> {
+    bail!("`gdag precision` is not available yet")
+}

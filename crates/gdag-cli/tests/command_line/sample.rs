@@ -1,0 +1,1 @@
+//! `gdag sample`.

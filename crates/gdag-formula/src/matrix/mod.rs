@@ -1,0 +1,1 @@
+//! Reads tables of samples, and reads and writes sparse matrices.

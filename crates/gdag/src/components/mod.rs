@@ -1,0 +1,1 @@
+//! Parts of models that compose: effects, series and fields.

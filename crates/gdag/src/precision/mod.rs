@@ -1,0 +1,1 @@
+//! Estimates a sparse precision matrix through its Cholesky factor.
