@@ -18,6 +18,9 @@ pub enum Error {
     /// The [`Cancellation`](crate::Cancellation) was triggered.
     #[error("the computation was cancelled")]
     Cancelled,
+    /// A back end that relies on other software or other machines could not do its work.
+    #[error("{0}")]
+    Backend(String),
 }
 
 /// `count` as an index. The limit is that of `i32`, which METIS uses.

@@ -84,6 +84,9 @@ pub enum Error {
     /// The solver's [`Cancellation`](crate::Cancellation) was triggered.
     #[error("the computation was cancelled")]
     Cancelled,
+    /// A back end that relies on other software or other machines could not do its work.
+    #[error("{0}")]
+    Backend(String),
     /// A parameter has a bad prior or value.
     #[error("parameter `{name}`: {problem}")]
     InvalidParameter { name: String, problem: String },
@@ -109,6 +112,7 @@ impl From<gdag_sparse::Error> for Error {
             },
             gdag_sparse::Error::TooLarge { what, limit } => Self::TooLarge { what, limit },
             gdag_sparse::Error::Cancelled => Self::Cancelled,
+            gdag_sparse::Error::Backend(message) => Self::Backend(message),
         }
     }
 }
