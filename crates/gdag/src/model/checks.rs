@@ -2,8 +2,8 @@
 
 use super::expression::ANY_MODEL;
 use super::noise::Measure;
-use super::{CONSTANT, Coefficient, LIMIT, Model, Term};
-use crate::{Error, Label, Result};
+use super::{CONSTANT, Coefficient, LIMIT, Model, Role, Term};
+use crate::{Error, Result};
 
 impl Model {
     /// Whether all the handles in `term` are this model's.
@@ -84,15 +84,10 @@ impl Model {
         let Some(error) = self.error.clone() else {
             return Ok(());
         };
-        Err(
-            match error
-                .node()
-                .and_then(|index| self.names.get(&(index as u32)))
-            {
-                Some(name) => error.with_node_name(|_| name.clone()),
-                None => error,
-            },
-        )
+        Err(match error.node().and_then(|index| self.names.get(index)) {
+            Some(name) => error.with_node_name(|_| name),
+            None => error,
+        })
     }
 
     /// Finds the first number that these values of the slots make invalid.
@@ -116,10 +111,22 @@ impl Model {
         Ok(())
     }
 
-    pub(crate) fn label(&self, index: u32) -> Label {
-        Label {
-            index: index as usize,
-            name: self.names.get(&index).cloned(),
+    /// The terms of the log density that belong to no node.
+    pub(crate) fn log_normaliser(&self, slots: &[f64]) -> Result<f64> {
+        let term = |&(constant, slot): &(f64, u32)| constant * slots[slot as usize];
+        let value: f64 = self.normalisers.iter().map(term).sum();
+        if value.is_finite() {
+            return Ok(value);
         }
+        self.check_values(slots)?;
+        let first = self
+            .nodes
+            .iter()
+            .position(|node| node.role == Role::Potential);
+        Err(Error::NotFinite {
+            node: self.label(first.unwrap_or(0) as u32),
+            what: "an undirected prior with the log normaliser",
+            value,
+        })
     }
 }

@@ -3,13 +3,13 @@
 mod checks;
 mod display;
 mod expression;
+mod names;
 mod noise;
 mod operators;
 mod parameters;
 mod simulate;
 mod slots;
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -19,6 +19,7 @@ pub use noise::{Exact, Flat, Noise, Precision, Sd, Variance};
 
 use crate::{Error, Result};
 
+use names::Names;
 use noise::Measure;
 use parameters::Declaration;
 use slots::Slots;
@@ -56,7 +57,7 @@ pub struct Model {
     parameters: Vec<Declaration>,
     /// Values that the slots have had, on which to count a function's outputs.
     trial_values: Vec<f64>,
-    names: HashMap<u32, String>,
+    names: Names,
     observed: usize,
     error: Option<Error>,
 }
@@ -80,6 +81,8 @@ pub(crate) enum Role {
     Latent,
     Observed,
     Constraint,
+    /// Part of the prior that is held at 0: a row of an undirected field, or a pinned variable.
+    Potential,
 }
 
 /// A term of a node's mean: `coefficient` times the value of `slot` times `parent`, which may be
@@ -125,7 +128,7 @@ impl Default for Model {
             parameter_values: Vec::new(),
             parameters: Vec::new(),
             trial_values: Vec::new(),
-            names: HashMap::new(),
+            names: Names::default(),
             observed: 0,
             error: None,
         }
@@ -189,6 +192,11 @@ impl Model {
         self.push(Role::Constraint, value, expression, exact)
     }
 
+    /// Multiplies the prior by the normal density of `mean` at 0.
+    pub(crate) fn potential(&mut self, mean: impl Linear, noise: impl Noise) -> Node {
+        self.push(Role::Potential, 0.0, mean, noise.measured())
+    }
+
     /// Gives `node` the name that errors call it by.
     pub fn name(&mut self, node: Node, name: impl Into<String>) -> Node {
         if self.owns(&node.into()) {
@@ -214,7 +222,7 @@ impl Model {
         self.len() - self.observed
     }
 
-    /// The number of observations and constraints.
+    /// The number of observations and constraints, with the rows of undirected fields.
     pub fn observed_count(&self) -> usize {
         self.observed
     }
@@ -375,6 +383,11 @@ impl Edge {
 }
 
 impl Coefficient {
+    /// Whether this is 0 whatever the parameters are.
+    pub(crate) fn is_zero(&self) -> bool {
+        self.constant == 0.0
+    }
+
     pub(crate) fn value(&self, slots: &[f64]) -> f64 {
         self.constant * slots::multiply(&self.factors, slots)
     }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::Model;
-use super::expression::{Coefficient, Parameter};
-use super::noise::Measure;
+use super::expression::{CONSTANT, Coefficient, Parameter, Term};
+use super::noise::{Measure, Noise};
 use super::slots::{self, Function};
 use crate::{Dual, Error, Prior, Result};
 
@@ -87,8 +87,10 @@ impl Model {
         inputs: [impl Into<Coefficient>; N],
         function: impl Fn([Dual; N]) -> Dual + Send + Sync + 'static,
     ) -> Coefficient {
-        let inputs = self.inputs(inputs);
-        let function = on_slices(move |inputs| vec![function(inputs)]);
+        let inputs = self.inputs(&inputs.map(Into::into));
+        let function = Arc::new(move |inputs: &[Dual]| {
+            vec![function(std::array::from_fn(|position| inputs[position]))]
+        });
         Coefficient::of_slot(self.tag, self.slots.derive(inputs, 1, function))
     }
 
@@ -99,7 +101,18 @@ impl Model {
         inputs: [impl Into<Coefficient>; N],
         function: impl Fn([Dual; N]) -> Vec<Dual> + Send + Sync + 'static,
     ) -> Vec<Coefficient> {
-        let (inputs, function) = (self.inputs(inputs), on_slices(function));
+        self.derive_all(&inputs.map(Into::into), move |inputs| {
+            function(std::array::from_fn(|position| inputs[position]))
+        })
+    }
+
+    /// Like [`Model::derive_many`], for any number of inputs.
+    pub fn derive_all(
+        &mut self,
+        inputs: &[Coefficient],
+        function: impl Fn(&[Dual]) -> Vec<Dual> + Send + Sync + 'static,
+    ) -> Vec<Coefficient> {
+        let (inputs, function): (_, Function) = (self.inputs(inputs), Arc::new(function));
         self.slots
             .resume(&self.parameter_values, &mut self.trial_values);
         let count = function(&slots::arguments(&inputs, &self.trial_values)).len();
@@ -110,10 +123,52 @@ impl Model {
             .collect()
     }
 
-    fn inputs<const N: usize>(&mut self, inputs: [impl Into<Coefficient>; N]) -> Vec<(f64, u32)> {
+    /// The value of each of `numbers` when the [parameters](Model::parameters) have these `values`.
+    pub fn values_at(&self, numbers: &[Coefficient], values: &[f64]) -> Result<Vec<f64>> {
+        let mut slots = Vec::new();
+        self.evaluate(values, &mut slots)?;
+        let value = |&coefficient: &Coefficient| match self.owns(&Term {
+            coefficient,
+            node: CONSTANT,
+        }) {
+            true => Ok(coefficient.value(&slots)),
+            false => Err(self.handle_error(coefficient.is_overfull(), None)),
+        };
+        numbers.iter().map(value).collect()
+    }
+
+    /// The product of two coefficients, however many parameters they hold.
+    #[inline]
+    pub(crate) fn multiply(&mut self, a: Coefficient, b: Coefficient) -> Coefficient {
+        match a * b {
+            product if product.is_overfull() => {
+                let [a, b] = [a, b].map(|factor| {
+                    Coefficient::of_slot(self.tag, self.slot(factor, Measure::Precision, None))
+                        * factor.constant
+                });
+                a * b
+            }
+            product => product,
+        }
+    }
+
+    /// The precision of `noise`, as a constant times one slot.
+    pub(crate) fn precision(&mut self, noise: impl Noise) -> Coefficient {
+        let (measure, value) = noise.measured();
+        Coefficient::of_slot(self.tag, self.slot(value, measure, None))
+            * measure.precision(value.constant)
+    }
+
+    /// Adds a term that belongs to no node to the log density.
+    pub(crate) fn normalise(&mut self, term: Coefficient) {
+        let term = self.inputs(&[term]);
+        self.normalisers.extend(term);
+    }
+
+    fn inputs(&mut self, inputs: &[Coefficient]) -> Vec<(f64, u32)> {
         let input =
-            |input: Coefficient| (input.constant, self.slot(input, Measure::Precision, None));
-        inputs.into_iter().map(Into::into).map(input).collect()
+            |&input: &Coefficient| (input.constant, self.slot(input, Measure::Precision, None));
+        inputs.iter().map(input).collect()
     }
 
     fn declaration(&self, parameter: Parameter) -> Result<&Declaration> {
@@ -150,10 +205,4 @@ impl Declaration {
             problem: format!("its prior rules out the value {value}"),
         })
     }
-}
-
-fn on_slices<const N: usize>(
-    function: impl Fn([Dual; N]) -> Vec<Dual> + Send + Sync + 'static,
-) -> Function {
-    Arc::new(move |inputs| function(std::array::from_fn(|position| inputs[position])))
 }

@@ -10,7 +10,7 @@ impl Model {
     /// Draws every node from the prior, observed ones too, without a factorisation.
     ///
     /// # Errors
-    /// A flat prior cannot be drawn from. With constraints, draw from the posterior of
+    /// A flat prior cannot be drawn from. With constraints or undirected fields, draw from the posterior of
     /// [`Model::prior`] instead.
     pub fn simulate(&self, rng: &mut (impl Rng + ?Sized)) -> Result<Draw> {
         let mut slots = Vec::new();
@@ -18,14 +18,18 @@ impl Model {
         self.check_values(&slots)?;
         let mut values: Vec<f64> = Vec::with_capacity(self.len());
         for (index, node) in (0..).zip(&self.nodes) {
-            if node.is_flat() {
+            if node.is_flat() && node.role == Role::Potential {
+                values.push(0.0);
+                continue;
+            }
+            if node.is_flat() && self.normalisers.is_empty() {
                 return Err(Error::Unidentified {
                     node: self.label(index),
                 });
             }
-            if node.role == Role::Constraint {
+            if node.is_flat() || matches!(node.role, Role::Constraint | Role::Potential) {
                 return Err(Error::InvalidArgument(format!(
-                    "{} is a constraint, so draw from the posterior of `Model::prior` instead",
+                    "{} is a constraint or in an undirected field, so draw from the posterior of `Model::prior` instead",
                     self.label(index)
                 )));
             }

@@ -3,10 +3,11 @@
 //! Each such number has a *slot*. Nodes hold a constant and a slot, so one run of the tape updates
 //! the whole model, and one backward run turns derivatives by slot into the gradient.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 
 use super::noise::Measure;
 use crate::Dual;
@@ -30,7 +31,7 @@ enum Step {
 #[derive(Clone)]
 pub(crate) struct Slots {
     steps: Vec<(Range<usize>, Step)>,
-    products: HashMap<Product, u32>,
+    products: FxHashMap<Product, u32>,
     /// Consecutive nodes mostly repeat a product, which then needs no hashing.
     last_product: (Product, u32),
 }
@@ -39,7 +40,7 @@ impl Default for Slots {
     fn default() -> Self {
         Self {
             steps: Vec::new(),
-            products: HashMap::new(),
+            products: FxHashMap::default(),
             last_product: (([0; 4], Measure::Precision), 0),
         }
     }

@@ -10,6 +10,8 @@ use crate::{Model, Result};
 pub(crate) struct Numbers {
     /// The value of each of the model's slots.
     pub slots: Vec<f64>,
+    /// The terms of the log density that belong to no row.
+    pub log_normaliser: f64,
     /// The value of each observed node.
     pub observed: Buffer<f64>,
     pub(super) coefficients: Buffer<f64>,
@@ -87,6 +89,7 @@ impl Numbers {
         let rows = structure.layout.nodes.len();
         Ok(Self {
             slots: Vec::new(),
+            log_normaliser: 0.0,
             observed: Buffer::zeroed(structure.column_of.len())?,
             coefficients: Buffer::zeroed(structure.layout.columns.len())?,
             precisions: Buffer::zeroed(rows)?,
@@ -136,6 +139,7 @@ impl Numbers {
         parameters: &[f64],
     ) -> Result<()> {
         model.evaluate(parameters, &mut self.slots)?;
+        self.log_normaliser = model.log_normaliser(&self.slots)?;
         if self.revision != Some(model.revision()) {
             let observed = self
                 .observed

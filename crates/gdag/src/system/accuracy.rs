@@ -186,6 +186,7 @@ impl<T: Scalar> System<T> {
             -factorised.log_determinant,
             -misfit,
             structure.excess * TAU.ln(),
+            2.0 * context.rows.numbers.log_normaliser,
         ];
         let likelihood = terms.iter().sum::<f64>() / 2.0;
         let rounding = f64::ROUNDOFF * terms.iter().map(|term| term.abs()).sum::<f64>();
