@@ -3,6 +3,7 @@
 //! A [`Family`] turns a seed into a plain [`Description`] of a model. The [`Oracle`] solves that in
 //! high precision, sharing no code with gdag, and [`judge`] holds gdag's answer to the promise.
 
+pub mod backend;
 mod description;
 mod families;
 mod oracle;

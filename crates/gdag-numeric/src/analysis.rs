@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use gdag_sparse::{
-    Analysis, Backend, Cost, DoubleDouble, Factor, NONE, Pattern, Permutation, Problem, Result,
-    Settings,
+    Analysis, Backend, Cancellation, Cost, DoubleDouble, Factor, Pattern, Permutation, Problem,
+    Result, Settings,
 };
-use gdag_symbolic::{Elimination, Plan, Symbolic};
+use gdag_symbolic::{Elimination, Outline, Panel, Plan, Symbolic};
 
 use crate::choose::choose;
 use crate::factor::Supernodal;
@@ -15,10 +15,25 @@ use crate::factor::Supernodal;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Native;
 
+impl Native {
+    /// Finishes the analysis that [`outline`] began, in the same numbering.
+    pub fn complete(outline: Outline, cancellation: &Cancellation) -> Result<Arc<dyn Analysis>> {
+        Ok(Arc::new(Structure::from_outline(outline, cancellation)?))
+    }
+}
+
 impl Backend for Native {
     fn analyse(&self, problem: Problem<'_>, settings: &Settings) -> Result<Arc<dyn Analysis>> {
         Ok(Arc::new(Structure::new(problem, settings)?))
     }
+}
+
+/// Chooses the order, and outlines a factor that so many `processes` will share.
+pub fn outline(problem: Problem<'_>, settings: &Settings, processes: usize) -> Result<Outline> {
+    let (graph, variables) = (problem.graph, problem.variables());
+    let elimination = Elimination::new(graph, &choose(problem, settings)?);
+    settings.cancellation.check()?;
+    Outline::new(graph, &elimination, variables, settings.memory, processes)
 }
 
 /// The layout of a factor and the plan for computing it.
@@ -31,25 +46,24 @@ pub struct Structure {
 
 impl Structure {
     pub fn new(problem: Problem<'_>, settings: &Settings) -> Result<Self> {
-        let elimination = Elimination::new(problem.graph, &choose(problem, settings)?);
-        settings.cancellation.check()?;
-        let symbolic = Symbolic::new(
-            problem.graph,
-            &elimination,
-            problem.variables(),
-            settings.memory,
-        )?;
-        settings.cancellation.check()?;
+        Self::from_outline(outline(problem, settings, 1)?, &settings.cancellation)
+    }
+
+    fn from_outline(outline: Outline, cancellation: &Cancellation) -> Result<Self> {
+        let (entries, flops) = (outline.entries, outline.flops);
+        let symbolic = Symbolic::new(outline)?;
+        cancellation.check()?;
         let plan = Plan::new(&symbolic)?;
         let (bytes, inverse_bytes) = Supernodal::<f64>::bytes(&symbolic);
         let cost = Cost {
-            entries: elimination.entries(),
-            flops: elimination.flops(),
+            entries,
+            flops,
+            inverse_flops: flops.saturating_mul(2),
             bytes: bytes + symbolic.bytes() + plan.bytes(),
             inverse_bytes,
         };
         Ok(Self {
-            has_multipliers: !problem.subjects.is_empty(),
+            has_multipliers: symbolic.negative.contains(&true),
             symbolic,
             plan,
             cost,
@@ -67,15 +81,7 @@ impl Analysis for Structure {
     }
 
     fn groups(&self) -> Vec<(usize, Option<usize>)> {
-        let panels = self.symbolic.panels.iter();
-        panels
-            .map(|panel| {
-                (
-                    panel.columns().end,
-                    (panel.parent != NONE).then_some(panel.parent as usize),
-                )
-            })
-            .collect()
+        self.symbolic.panels.iter().map(Panel::group).collect()
     }
 
     fn cost(&self) -> Cost {

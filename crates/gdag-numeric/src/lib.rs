@@ -15,5 +15,5 @@ mod shared;
 mod source;
 pub mod trace;
 
-pub use analysis::Native;
+pub use analysis::{Native, outline};
 pub use cholesky::{Cholesky, Error};

@@ -82,10 +82,20 @@ pub struct Cost {
     pub entries: u64,
     /// Floating-point operations of one factorisation: the sum of the squared column counts.
     pub flops: u64,
-    /// Memory for a factorisation in `f64`. Double-double takes up to twice as much.
+    /// Further operations for all marginal variances or a gradient.
+    pub inverse_flops: u64,
+    /// This process's memory for a factorisation in `f64`. Double-double takes up to twice as much.
     pub bytes: u64,
     /// Further memory for marginal variances or a gradient.
     pub inverse_bytes: u64,
+}
+
+impl Cost {
+    /// What all marginal variances or a gradient cost, in factorisations: 2 on the native back end,
+    /// and tens or more on one that must solve for each column of the inverse.
+    pub fn inverse_factorisations(&self) -> f64 {
+        self.inverse_flops as f64 / self.flops.max(1) as f64
+    }
 }
 
 /// A sparse direct solver.
@@ -114,7 +124,7 @@ pub trait Analysis: Send + Sync {
     /// Allocates a factor in `f64`.
     fn factor(self: Arc<Self>) -> Result<Box<dyn Factor<f64>>>;
 
-    /// Allocates a factor in double-double.
+    /// Allocates a factor in double-double, or says why it cannot.
     fn precise_factor(self: Arc<Self>) -> Result<Box<dyn Factor<DoubleDouble>>>;
 }
 
@@ -132,8 +142,9 @@ pub struct Factorised {
     pub norm: f64,
     /// `x' D x` for the first solution.
     pub solution_magnitude: f64,
-    /// The first pivot that had the wrong sign. It was replaced by a tiny one, so that solves are
-    /// dominated by the direction in which `M` is singular.
+    /// The first pivot that had the wrong sign. In double-double it was replaced by a tiny one, so
+    /// that solves are dominated by the direction in which `M` is singular. In `f64` a back end may
+    /// give up instead, name any column, and leave the other fields and the factor unusable.
     pub failed_pivot: Option<u32>,
 }
 

@@ -1,10 +1,11 @@
 //! Everything about a sparse Cholesky factor that does not depend on its values.
 //!
-//! An [`Elimination`] prices an order in near-linear time. [`Symbolic`] then lays the factor out in
-//! dense [`Panel`]s, and its [`Plan`] divides the work into tasks. Nothing here recurses, depends
-//! on a thread count or touches a floating-point matrix.
+//! An [`Elimination`] prices an order in near-linear time. An [`Outline`] then lays the factor out
+//! in dense [`Panel`]s, [`Symbolic`] connects them, and its [`Plan`] divides the work into tasks.
+//! Nothing here recurses, depends on a thread count or touches a floating-point matrix.
 
 mod elimination;
+mod outline;
 mod panels;
 mod plan;
 mod reorder;
@@ -13,6 +14,7 @@ mod tasks;
 mod work;
 
 pub use elimination::Elimination;
+pub use outline::Outline;
 pub use panels::{Block, PANEL_WIDTH, Panel, Place, Symbolic};
 pub use plan::{Plan, Stage, TILE_WINDOWS, Update};
 pub use tasks::TaskGraph;

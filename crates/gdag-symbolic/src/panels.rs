@@ -2,17 +2,16 @@
 
 use std::ops::Range;
 
-use gdag_sparse::{Error, Graph, LANES, Memory, NONE, Pattern, Permutation, Result, narrow};
+use gdag_sparse::{LANES, NONE, Pattern, Permutation, Result, narrow};
 
-use crate::Elimination;
-use crate::reorder::reorder;
+use crate::Outline;
 use crate::supernodes::Supernodes;
 
 /// The most columns in a panel. Wider supernodes are cut into several.
 pub const PANEL_WIDTH: usize = 128;
 
 /// A [`Place`] holds a row in 24 bits.
-const PANEL_HEIGHT: usize = 1 << 24;
+pub(crate) const PANEL_HEIGHT: usize = 1 << 24;
 
 /// Consecutive columns with the same rows, stored densely, row after row. Its first rows are its
 /// own columns.
@@ -30,7 +29,7 @@ pub struct Panel {
     pub parent: u32,
     /// Where its values start in the factor's storage.
     pub offset: usize,
-    rows: usize,
+    pub(crate) rows: usize,
 }
 
 impl Panel {
@@ -38,6 +37,12 @@ impl Panel {
     #[inline(always)]
     pub fn columns(&self) -> Range<usize> {
         self.first as usize..self.first as usize + self.width as usize
+    }
+
+    /// The end of its columns and its parent, as [`gdag_sparse::Analysis::groups`] lists them.
+    pub fn group(&self) -> (usize, Option<usize>) {
+        let parent = (self.parent != NONE).then_some(self.parent as usize);
+        (self.columns().end, parent)
     }
 
     /// Where some of the panel's rows lie in the factor's storage.
@@ -119,50 +124,21 @@ pub struct Symbolic {
 }
 
 impl Symbolic {
-    /// Lays out the factor. Vertices from `variables` on are multipliers.
-    ///
-    /// # Errors
-    /// If the factor will not fit in `memory`, which is known before anything large is allocated.
-    pub fn new(
-        graph: &Graph,
-        elimination: &Elimination,
-        variables: usize,
-        memory: Memory,
-    ) -> Result<Self> {
-        let supernodes = Supernodes::new(elimination, &graph.hubs());
-        let (panels, panel_starts, storage) = cut_into_panels(&supernodes)?;
-        let entries = elimination.entries();
-        let what = || format!("a Cholesky factor with {entries} entries");
-        memory.check((storage as u64).saturating_mul(8), what)?;
-
-        let below = supernodes.rows_below(graph);
-        let is_multiplier =
-            |column: u32| supernodes.order.old_of_new()[column as usize] as usize >= variables;
-        let within = Permutation::from_order(reorder(&supernodes, &below, is_multiplier));
-        let order = supernodes.order.then(within.old_of_new());
-        let mut rows = Pattern::with_capacity(below.len(), graph.len() + below.indices().len());
-        for (supernode, below) in below.iter().enumerate() {
-            let below = below.iter().map(|&row| within.new_of_old()[row as usize]);
-            rows.push(supernodes.columns(supernode).chain(below))
-                .sort_unstable();
-        }
+    /// Works out how the panels of an `outline` update each other.
+    pub fn new(outline: Outline) -> Result<Self> {
         let mut symbolic = Self {
-            lower: lower_triangle(graph, &order),
-            negative: order
-                .old_of_new()
-                .iter()
-                .map(|&vertex| vertex as usize >= variables)
-                .collect(),
-            order,
+            order: outline.order,
+            lower: outline.lower,
             places: Vec::new(),
-            panels,
+            negative: outline.negative,
+            panels: outline.panels,
             blocks: Vec::new(),
             outgoing: Pattern::default(),
             relative: Vec::new(),
-            storage,
-            rows,
+            storage: outline.storage,
+            rows: outline.rows,
         };
-        symbolic.connect(&supernodes, &panel_starts)?;
+        symbolic.connect(&outline.supernodes, &outline.panel_starts)?;
         Ok(symbolic)
     }
 
@@ -276,71 +252,4 @@ impl Symbolic {
             relative.start += count;
         }
     }
-}
-
-/// The panels, where each supernode's start among them, and the number of values that they hold.
-fn cut_into_panels(supernodes: &Supernodes) -> Result<(Vec<Panel>, Vec<u32>, usize)> {
-    let mut starts = vec![0];
-    for supernode in 0..supernodes.len() {
-        starts.push(
-            starts[supernode] + supernodes.columns(supernode).len().div_ceil(PANEL_WIDTH) as u32,
-        );
-    }
-    let (mut panels, mut offset, mut rows) = (Vec::new(), 0usize, 0);
-    for supernode in 0..supernodes.len() {
-        let columns = supernodes.columns(supernode);
-        let height = columns.len() + supernodes.below[supernode] as usize;
-        if height >= PANEL_HEIGHT {
-            return Err(Error::TooLarge {
-                what: "entries in a column of the factor",
-                limit: PANEL_HEIGHT as u64,
-            });
-        }
-        let count = (starts[supernode + 1] - starts[supernode]) as usize;
-        let even = columns.len().div_ceil(count).next_multiple_of(LANES);
-        for shift in (0..columns.len()).step_by(even) {
-            let width = even.min(columns.len() - shift);
-            if width.is_multiple_of(LANES) {
-                offset = offset.next_multiple_of(LANES);
-            }
-            let above = starts
-                .get(supernodes.parent[supernode] as usize)
-                .copied()
-                .unwrap_or(NONE);
-            panels.push(Panel {
-                first: columns.start + shift as u32,
-                width: width as u32,
-                height: (height - shift) as u32,
-                shift: shift as u32,
-                parent: if shift + width < columns.len() {
-                    panels.len() as u32 + 1
-                } else {
-                    above
-                },
-                offset,
-                rows: rows + shift,
-            });
-            // Kernels read whole windows, so the last row's may reach into this padding.
-            offset += width * (height - shift) + (width.next_multiple_of(LANES) - width);
-        }
-        rows += height;
-    }
-    Ok((panels, starts, offset))
-}
-
-fn lower_triangle(graph: &Graph, order: &Permutation) -> Pattern {
-    let mut lower = Pattern::with_capacity(
-        graph.len(),
-        graph.len() + graph.adjacency().indices().len() / 2,
-    );
-    for (column, &vertex) in (0..).zip(order.old_of_new()) {
-        let rows = graph
-            .neighbours(vertex)
-            .iter()
-            .map(|&other| order.new_of_old()[other as usize]);
-        lower
-            .push([column].into_iter().chain(rows.filter(|&row| row > column)))
-            .sort_unstable();
-    }
-    lower
 }

@@ -5,6 +5,7 @@ use gdag_sparse::{Graph, LANES, NONE, Pattern, Permutation};
 use crate::{Elimination, work};
 
 /// Consecutive columns in the elimination order, children before parents.
+#[derive(Clone)]
 pub struct Supernodes {
     pub order: Permutation,
     /// The first column of each supernode, and then the number of columns.

@@ -1,9 +1,14 @@
 //! The analysis against elimination on a dense matrix of booleans.
 
 use gdag_sparse::{Error, Graph, Memory, Pattern, Permutation, Settings};
-use gdag_symbolic::{Elimination, Plan, Symbolic};
+use gdag_symbolic::{Elimination, Outline, Plan, Symbolic};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+
+fn symbolic(graph: &Graph, elimination: &Elimination) -> Symbolic {
+    let outline = Outline::new(graph, elimination, graph.len(), Memory::default(), 1);
+    Symbolic::new(outline.unwrap()).unwrap()
+}
 
 fn graph(size: usize, cliques: impl IntoIterator<Item = Vec<u32>>) -> Graph {
     Graph::from_cliques(
@@ -64,7 +69,7 @@ proptest! {
 
     #[test]
     fn panels_hold_the_fill_and_blocks_point_at_it((graph, order) in shuffled_graphs()) {
-        let symbolic = Symbolic::new(&graph, &Elimination::new(&graph, &order), graph.len(), Memory::default()).unwrap();
+        let symbolic = symbolic(&graph, &Elimination::new(&graph, &order));
         let fill = dense_fill(&graph, &symbolic.order);
         prop_assert!(symbolic.panels.iter().flat_map(|panel| panel.columns()).eq(0..graph.len()));
         for (index, panel) in symbolic.panels.iter().enumerate() {
@@ -101,13 +106,7 @@ fn every_stage_waits_for_its_sources() {
             .map(|v| v * 5 % side.pow(3))
             .collect(),
     );
-    let symbolic = Symbolic::new(
-        &graph,
-        &Elimination::new(&graph, &order),
-        graph.len(),
-        Memory::default(),
-    )
-    .unwrap();
+    let symbolic = symbolic(&graph, &Elimination::new(&graph, &order));
     let plan = Plan::new(&symbolic).unwrap();
     assert!(
         plan.stages
@@ -155,8 +154,7 @@ fn a_tree_may_be_a_million_deep() {
     );
     let elimination = Elimination::new(&chain, &natural(size));
     assert_eq!(elimination.entries(), 2 * size as u64 - 1);
-    let plan =
-        Plan::new(&Symbolic::new(&chain, &elimination, size, Memory::default()).unwrap()).unwrap();
+    let plan = Plan::new(&symbolic(&chain, &elimination)).unwrap();
     assert_eq!(
         plan.descent_panels.last().map(|panels| panels.start),
         Some(0)
@@ -176,6 +174,6 @@ fn a_huge_factor_is_counted_in_64_bits_and_refused() {
         held: 0,
     };
     assert!(
-        matches!(Symbolic::new(&star, &elimination, size, memory), Err(Error::OutOfMemory { needed, .. }) if needed >= 4 * n * n)
+        matches!(Outline::new(&star, &elimination, size, memory, 1), Err(Error::OutOfMemory { needed, .. }) if needed >= 4 * n * n)
     );
 }

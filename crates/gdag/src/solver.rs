@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use gdag_numeric::Native;
-use gdag_sparse::{Cancellation, Cost, Ordering, Settings};
+use gdag_sparse::{Backend, Cancellation, Cost, Ordering, Settings};
 use rand::Rng;
 
 use crate::engine::{Engine, Request, on_system};
@@ -21,6 +21,7 @@ const TOLERANCES: RangeInclusive<f64> = 1e-12..=1e-2;
 /// differ only in their numbers. It runs in the current rayon pool, and no result depends on the
 /// number of threads. A clone shares the analysis, so it is the way to start another chain.
 pub struct Solver {
+    backend: Arc<dyn Backend>,
     settings: Settings,
     tolerance: f64,
     structure: Option<Arc<Structure>>,
@@ -30,6 +31,7 @@ pub struct Solver {
 impl Default for Solver {
     fn default() -> Self {
         Self {
+            backend: Arc::new(Native),
             settings: Settings::default(),
             tolerance: 1e-6,
             structure: None,
@@ -41,6 +43,7 @@ impl Default for Solver {
 impl Clone for Solver {
     fn clone(&self) -> Self {
         Self {
+            backend: self.backend.clone(),
             settings: self.settings.clone(),
             tolerance: self.tolerance,
             structure: self.structure.clone(),
@@ -68,6 +71,18 @@ impl Solver {
     #[must_use]
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
+    }
+
+    /// Sets what factorises the model. The default runs in this process; the `gdag-mumps` crate has
+    /// one for a cluster. Models, answers and their tolerance stay as they are.
+    #[must_use]
+    pub fn backend(self, backend: impl Backend + 'static) -> Self {
+        Self {
+            backend: Arc::new(backend),
+            structure: None,
+            engine: None,
+            ..self
+        }
     }
 
     /// Sets how the variables are ordered. The default tries several ways and keeps the cheapest.
@@ -209,10 +224,8 @@ impl Solver {
             return Ok(structure.clone());
         }
         (self.structure, self.engine) = (None, None);
-        Ok(self
-            .structure
-            .insert(Arc::new(Structure::new(model, &Native, &self.settings)?))
-            .clone())
+        let structure = Structure::new(model, &*self.backend, &self.settings)?;
+        Ok(self.structure.insert(Arc::new(structure)).clone())
     }
 
     fn condition<'a>(

@@ -1,0 +1,155 @@
+//! The final order and the shape of the factor, which any back end can start from.
+
+use gdag_sparse::{Error, Graph, LANES, Memory, NONE, Pattern, Permutation, Result};
+
+use crate::panels::PANEL_HEIGHT;
+use crate::reorder::reorder;
+use crate::supernodes::Supernodes;
+use crate::{Elimination, PANEL_WIDTH, Panel};
+
+/// The numbering and the panels of a factor. It is far smaller than the factor, so one process can
+/// hold it for a factor that many share.
+#[derive(Clone)]
+pub struct Outline {
+    /// The final order, which numbers everything else.
+    pub order: Permutation,
+    /// The sorted columns of the matrix's lower triangle.
+    pub lower: Pattern,
+    /// Whether each column is a multiplier, whose pivot is negative.
+    pub negative: Vec<bool>,
+    /// The panels, children before parents.
+    pub panels: Vec<Panel>,
+    /// The number of values that the panels hold.
+    pub storage: usize,
+    /// The number of nonzeros of the factor.
+    pub entries: u64,
+    /// The floating-point operations of a factorisation.
+    pub flops: u64,
+    /// The rows of each supernode.
+    pub(crate) rows: Pattern,
+    pub(crate) supernodes: Supernodes,
+    /// Where each supernode's panels start.
+    pub(crate) panel_starts: Vec<u32>,
+}
+
+impl Outline {
+    /// Lays out a factor that so many `processes` share. Vertices from `variables` on are
+    /// multipliers.
+    ///
+    /// # Errors
+    /// If a share will not fit in `memory`, which is known before anything large is allocated.
+    pub fn new(
+        graph: &Graph,
+        elimination: &Elimination,
+        variables: usize,
+        memory: Memory,
+        processes: usize,
+    ) -> Result<Self> {
+        let supernodes = Supernodes::new(elimination, &graph.hubs());
+        let (panels, panel_starts, storage) = cut_into_panels(&supernodes)?;
+        let entries = elimination.entries();
+        let what = || match processes {
+            1 => format!("a Cholesky factor with {entries} entries"),
+            _ => format!("one of {processes} shares of a Cholesky factor with {entries} entries"),
+        };
+        memory.check(((storage / processes) as u64).saturating_mul(8), what)?;
+
+        let below = supernodes.rows_below(graph);
+        let is_multiplier = |&vertex: &u32| vertex as usize >= variables;
+        let is_late = |column: u32| is_multiplier(&supernodes.order.old_of_new()[column as usize]);
+        let within = Permutation::from_order(reorder(&supernodes, &below, is_late));
+        let order = supernodes.order.then(within.old_of_new());
+        let mut rows = Pattern::with_capacity(below.len(), graph.len() + below.indices().len());
+        for (supernode, below) in below.iter().enumerate() {
+            let below = below.iter().map(|&row| within.new_of_old()[row as usize]);
+            rows.push(supernodes.columns(supernode).chain(below))
+                .sort_unstable();
+        }
+        Ok(Self {
+            lower: lower_triangle(graph, &order),
+            negative: order.old_of_new().iter().map(is_multiplier).collect(),
+            order,
+            panels,
+            storage,
+            entries,
+            flops: elimination.flops(),
+            rows,
+            supernodes,
+            panel_starts,
+        })
+    }
+
+    /// The memory in use.
+    pub fn bytes(&self) -> u64 {
+        (size_of_val(&self.panels[..]) + 17 * self.negative.len()) as u64
+            + self.lower.bytes()
+            + self.rows.bytes()
+    }
+}
+
+/// The panels, where each supernode's start among them, and the number of values that they hold.
+fn cut_into_panels(supernodes: &Supernodes) -> Result<(Vec<Panel>, Vec<u32>, usize)> {
+    let mut starts = vec![0];
+    for supernode in 0..supernodes.len() {
+        starts.push(
+            starts[supernode] + supernodes.columns(supernode).len().div_ceil(PANEL_WIDTH) as u32,
+        );
+    }
+    let (mut panels, mut offset, mut rows) = (Vec::new(), 0usize, 0);
+    for supernode in 0..supernodes.len() {
+        let columns = supernodes.columns(supernode);
+        let height = columns.len() + supernodes.below[supernode] as usize;
+        if height >= PANEL_HEIGHT {
+            return Err(Error::TooLarge {
+                what: "entries in a column of the factor",
+                limit: PANEL_HEIGHT as u64,
+            });
+        }
+        let count = (starts[supernode + 1] - starts[supernode]) as usize;
+        let even = columns.len().div_ceil(count).next_multiple_of(LANES);
+        for shift in (0..columns.len()).step_by(even) {
+            let width = even.min(columns.len() - shift);
+            if width.is_multiple_of(LANES) {
+                offset = offset.next_multiple_of(LANES);
+            }
+            let above = starts
+                .get(supernodes.parent[supernode] as usize)
+                .copied()
+                .unwrap_or(NONE);
+            panels.push(Panel {
+                first: columns.start + shift as u32,
+                width: width as u32,
+                height: (height - shift) as u32,
+                shift: shift as u32,
+                parent: if shift + width < columns.len() {
+                    panels.len() as u32 + 1
+                } else {
+                    above
+                },
+                offset,
+                rows: rows + shift,
+            });
+            // Kernels read whole windows, so the last row's may reach into this padding.
+            offset += width * (height - shift) + (width.next_multiple_of(LANES) - width);
+        }
+        rows += height;
+    }
+    Ok((panels, starts, offset))
+}
+
+fn lower_triangle(graph: &Graph, order: &Permutation) -> Pattern {
+    let mut lower = Pattern::with_capacity(
+        graph.len(),
+        graph.len() + graph.adjacency().indices().len() / 2,
+    );
+    for (column, &vertex) in (0..).zip(order.old_of_new()) {
+        let rows = graph
+            .neighbours(vertex)
+            .iter()
+            .map(|&other| order.new_of_old()[other as usize]);
+        lower
+            .push([column].into_iter().chain(rows.filter(|&row| row > column)))
+            .sort_unstable();
+    }
+    lower
+}
