@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gdag_sparse::{Analysis, DoubleDouble, Settings};
+use gdag_sparse::{Analysis, DoubleDouble, LANES, Settings};
 
 use crate::model::Role;
 use crate::rows::{Numbers, Structure};
@@ -16,6 +16,8 @@ pub(crate) struct Engine {
     precise: Option<System<DoubleDouble>>,
     /// Whether the answers come from `precise`.
     fell_back: bool,
+    /// How many more covariances are solved for singly, before the whole inverse is the better buy.
+    pub single_solves: u64,
 }
 
 /// What the user asked for.
@@ -54,6 +56,7 @@ impl Engine {
             double,
             precise: None,
             fell_back: false,
+            single_solves: 0,
         })
     }
 
@@ -67,6 +70,12 @@ impl Engine {
         self.numbers
             .update(&self.structure, request.model, parameters)?;
         self.fell_back = false;
+        // An inverse of two factorisations is always worth it. A dearer one must be earned.
+        let cost = self.structure.analysis.cost();
+        let excess = cost
+            .inverse_flops
+            .saturating_sub(cost.flops.saturating_mul(2));
+        self.single_solves = excess / (4 * LANES as u64 * cost.entries.max(1));
         let (active, context) = self.split(request);
         match on_system!(active, |system| system.condition(context, seed)) {
             Ok(()) => Ok(()),
@@ -125,11 +134,10 @@ impl Engine {
         let memory = request.settings.memory.holding(self.held());
         let precise = match &mut self.precise {
             Some(precise) => precise,
-            none => none.insert(System::new(
-                &self.structure,
-                memory,
-                Analysis::precise_factor,
-            )?),
+            none => none.insert(
+                System::new(&self.structure, memory, Analysis::precise_factor)
+                    .map_err(blame_accuracy)?,
+            ),
         };
         let outcome = precise.condition(
             context(&self.structure, &self.numbers, request, memory.held),
@@ -167,6 +175,17 @@ impl Engine {
             },
         }
     }
+}
+
+/// Says why a model that has been factorised wants memory again.
+fn blame_accuracy(mut error: Error) -> Error {
+    if let Error::OutOfMemory { what, .. } = &mut error {
+        what.insert_str(
+            0,
+            "the model is too ill-conditioned for f64, or improper, and ",
+        );
+    }
+    error
 }
 
 fn context<'a>(

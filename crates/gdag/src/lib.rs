@@ -47,7 +47,7 @@ pub use model::{
     Term, Variance,
 };
 pub use num_dual::{Dual64 as Dual, DualNum};
-pub use posterior::{Gradient, Posterior};
+pub use posterior::{EstimatedVariances, Gradient, Posterior};
 pub use solver::Solver;
 pub use system::{Accuracy, Arithmetic};
 pub use {rand, rand_distr};

@@ -1,5 +1,7 @@
 //! What can be asked of a conditioned model.
 
+mod estimate;
+
 use std::fmt;
 use std::ops::Index;
 
@@ -10,6 +12,8 @@ use crate::engine::{Engine, Request, on_system};
 use crate::model::CONSTANT;
 use crate::system::{Combination, Summary};
 use crate::{Accuracy, Draw, Error, Linear, Parameter, Result, Term};
+
+pub use estimate::EstimatedVariances;
 
 /// The joint distribution of a model's latent nodes, given its observed ones.
 ///
@@ -67,8 +71,10 @@ impl Posterior<'_> {
 
     /// The variance of every node, by [index](crate::Node::index). An observed node holds 0.
     ///
-    /// This costs about two factorisations, and as much memory again as the factor.
+    /// This costs about two factorisations, and as much memory again as the factor. On a cluster it
+    /// costs [far more](crate::Cost::inverse_factorisations); see [`Self::estimate_variances`].
     pub fn variances(&mut self) -> Result<Vec<f64>> {
+        self.engine.single_solves = 0;
         self.engine.ask(self.request, |active, context| {
             let variances = on_system!(active, |system| system.variances(context))?;
             Ok(context.of_latent_nodes(variances))
@@ -78,7 +84,8 @@ impl Posterior<'_> {
     /// The variance of a node or of any linear expression.
     ///
     /// For one node, or a few that share a row of the model, the first call computes all
-    /// [variances](Self::variances) and later ones look theirs up. Any other takes a solve.
+    /// [variances](Self::variances) and later ones look theirs up. Any other takes a solve. On a
+    /// cluster each takes a solve, until those have cost as much as all variances would.
     pub fn variance(&mut self, expression: impl Linear) -> Result<f64> {
         self.covariance(&expression, &expression)
     }
@@ -121,6 +128,7 @@ impl Posterior<'_> {
     ///
     /// This costs about two factorisations, whatever the number of parameters.
     pub fn gradient(&mut self) -> Result<Gradient> {
+        self.engine.single_solves = 0;
         let values = self.engine.ask(self.request, |active, context| {
             Ok(on_system!(active, |system| system.gradient(context))?)
         })?;
@@ -145,9 +153,13 @@ impl Posterior<'_> {
     }
 
     fn covariance_of(&mut self, a: &Combination, b: &Combination) -> Result<f64> {
-        self.engine.ask(self.request, |active, context| {
-            on_system!(active, |system| system.covariance(context, a, b))
-        })
+        let singly = self.engine.single_solves > 0 && !a.is_empty() && !b.is_empty();
+        self.engine.single_solves -= u64::from(singly);
+        self.engine
+            .ask(self.request, |active, context| match singly {
+                true => on_system!(active, |system| system.solve_for(context, a, b)),
+                false => on_system!(active, |system| system.covariance(context, a, b)),
+            })
     }
 
     fn draw(&mut self, count: usize, next_seed: &mut dyn FnMut() -> u64) -> Result<Vec<Draw>> {

@@ -211,7 +211,8 @@ impl<T: Scalar> System<T> {
         Ok((!vanishes && self.vouch(context, error, 0).is_ok()).then_some(covariance))
     }
 
-    fn solve_for(
+    /// The covariance of two combinations that are not empty, from one solve.
+    pub fn solve_for(
         &mut self,
         context: Context<'_>,
         a: &Combination,
