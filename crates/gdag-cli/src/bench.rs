@@ -1,15 +1,15 @@
 //! `gdag bench`: what an MCMC step of a node table's model costs.
 
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use gdag::{Accuracy, Cancellation, Cost, Draw, Model, Parameter, Solver};
 use gdag_formula::NodeTable;
 
-use crate::progress;
 use crate::report::Report;
 use crate::solver_options::{SolverOptions, report_accuracy};
+use crate::{backend, progress};
 
 /// The variances and the gradient cost a few steps each, so they are timed on this many at most.
 const MOST_REPEATS: u32 = 3;
@@ -21,6 +21,9 @@ pub struct Arguments {
     /// Number of steps; step k multiplies the latent precisions by 1 + k/10 and divides the others
     #[arg(long, value_name = "K", default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     steps: u32,
+    /// Do not time the variances and the gradient, which cost many steps on a cluster
+    #[arg(long)]
+    steps_only: bool,
     #[command(flatten)]
     solver: SolverOptions,
 }
@@ -51,13 +54,17 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
     let cost = solver.analyse(&model).map_err(explain)?;
     let analyse_seconds = start.elapsed().as_secs_f64();
     drop(stage);
-    let measured = measure(&mut solver, &mut model, scales, arguments.steps).map_err(explain)?;
+    let measured = measure(&mut solver, &mut model, scales, arguments).map_err(explain)?;
 
     let mut report = Report::default();
     report_size(&mut report, &model, cost);
     for (key, label, seconds) in [
-        ("read_seconds", "Reading", read_seconds),
-        ("analyse_seconds", "Ordering and analysis", analyse_seconds),
+        ("read_seconds", "Reading", Some(read_seconds)),
+        (
+            "analyse_seconds",
+            "Ordering and analysis",
+            Some(analyse_seconds),
+        ),
         ("step_seconds", "Step", median(measured.steps)),
         (
             "variances_seconds",
@@ -71,11 +78,11 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
         ),
     ] {
         report.json(key, seconds);
-        report.row([
-            label,
-            &format!("{:.1?}", std::time::Duration::from_secs_f64(seconds)),
-        ]);
+        if let Some(time) = seconds.map(Duration::from_secs_f64) {
+            report.row([label, &format!("{time:.1?}")]);
+        }
     }
+    backend::report_ranks(&mut report)?;
     if let Some(accuracy) = measured.accuracy {
         report_accuracy(&mut report, accuracy);
     }
@@ -90,14 +97,20 @@ fn measure(
     solver: &mut Solver,
     model: &mut Model,
     [latent, observed]: [Parameter; 2],
-    steps: u32,
+    &Arguments {
+        steps, steps_only, ..
+    }: &Arguments,
 ) -> gdag::Result<Measurements> {
     let rescale = |model: &mut Model, step: u32| {
         let scale = 1.0 + f64::from(step) / 10.0;
         model.set(latent, scale)?;
         model.set(observed, 1.0 / scale)
     };
-    let repeats = steps.min(MOST_REPEATS);
+    let repeats = if steps_only {
+        0
+    } else {
+        steps.min(MOST_REPEATS)
+    };
     let bar = progress::bar("Timing", (steps + 2 * repeats).into());
     let (mut generator, mut draw) = (gdag::seeded(1), Draw::default());
     let mut measured = Measurements::default();
@@ -146,7 +159,8 @@ fn report_size(report: &mut Report, model: &Model, cost: Cost) {
     report.field("threads", "Threads", rayon::current_num_threads());
 }
 
-fn median(mut values: Vec<f64>) -> f64 {
+fn median(mut values: Vec<f64>) -> Option<f64> {
     values.sort_by(f64::total_cmp);
-    f64::midpoint(values[(values.len() - 1) / 2], values[values.len() / 2])
+    let upper = *values.get(values.len() / 2)?;
+    Some(f64::midpoint(values[(values.len() - 1) / 2], upper))
 }

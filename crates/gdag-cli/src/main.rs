@@ -1,5 +1,6 @@
 //! The `gdag` command line.
 
+mod backend;
 mod bench;
 mod demo;
 mod diagnose;
@@ -18,9 +19,10 @@ mod write_table;
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use gdag::Cancellation;
 
+use crate::backend::Backend;
 use crate::report::Report;
 
 /// Exact Bayesian computation in large linear Gaussian DAG models.
@@ -82,9 +84,10 @@ fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<()> {
 }
 
 fn main() -> ExitCode {
-    let arguments = Arguments::parse();
+    let matches = Arguments::command().get_matches();
+    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let cancellation = Cancellation::new();
-    match run(&arguments, &cancellation) {
+    match Backend::chosen(&matches).run(|| run(&arguments, &cancellation)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(_) if cancellation.is_cancelled() => interrupt::exit(),
         Err(error) => {

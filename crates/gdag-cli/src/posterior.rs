@@ -31,15 +31,29 @@ pub struct Arguments {
     /// Seed of the draws
     #[arg(long, value_name = "S", default_value_t = 1)]
     seed: u64,
+    /// Estimate the variances from N draws, and write their standard errors as variance_se. On a
+    /// cluster this is far cheaper than exact variances
+    #[arg(long, value_name = "N", requires = "out", value_parser = clap::value_parser!(u32).range(8..))]
+    variance_draws: Option<u32>,
     #[command(flatten)]
     solver: SolverOptions,
+}
+
+impl Arguments {
+    /// The columns that come before the draws.
+    fn moments(&self) -> &'static [&'static str] {
+        match self.variance_draws {
+            Some(_) => &["mean", "variance", "variance_se"],
+            None => &["mean", "variance"],
+        }
+    }
 }
 
 /// What is known of the latent nodes, in the file's order.
 struct Answer {
     log_marginal_likelihood: f64,
     accuracy: Accuracy,
-    /// All means, then all variances, then each draw.
+    /// All means, then all variances, then any standard errors of those, then each draw.
     columns: Vec<f64>,
 }
 
@@ -56,10 +70,11 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
     let reading = progress::spinner("Reading");
     let table = NodeTable::read(&arguments.model).with_context(file)?;
     let model = table.model().with_context(file)?;
-    let (names, nodes): (Vec<_>, Vec<_>) = table.latent().unzip();
+    let wanted = arguments.out.as_ref().map_or(NODES_SHOWN, |_| usize::MAX);
+    let (names, nodes): (Vec<_>, Vec<_>) = table.latent().take(wanted).unzip();
     drop(reading);
 
-    let columns = reserve_columns(nodes.len(), draws, arguments.solver.memory_limit())?;
+    let columns = reserve_columns(arguments, nodes.len(), draws)?;
     let answer = solve(arguments, &model, &nodes, draws, columns, cancellation)
         .map_err(|error| table.explain(error))
         .with_context(file)?;
@@ -75,17 +90,18 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
     report_accuracy(&mut report, answer.accuracy);
     match &arguments.out {
         Some(out) => {
-            write(out, &names, draws, &answer.columns, cancellation)?;
+            write(out, arguments, &names, &answer.columns, cancellation)?;
             report.row(["Written to", &out.to_string_lossy()]);
         }
-        None => show_first(&mut report, &names, &answer.columns),
+        None => show_first(&mut report, &names, &answer.columns, model.latent_count()),
     }
     Ok(report)
 }
 
 /// Claims the memory for the answer, so that too many draws are refused before any work.
-fn reserve_columns(nodes: usize, draws: usize, limit: Option<u64>) -> Result<Vec<f64>> {
-    let count = nodes.saturating_mul(2 + draws);
+fn reserve_columns(arguments: &Arguments, nodes: usize, draws: usize) -> Result<Vec<f64>> {
+    let limit = arguments.solver.memory_limit();
+    let count = nodes.saturating_mul(arguments.moments().len() + draws);
     let bytes = (count as u64).saturating_mul(size_of::<f64>() as u64);
     let is_allowed = draws == 0 || limit.is_none_or(|limit| bytes <= limit);
     let mut columns = Vec::new();
@@ -113,18 +129,41 @@ fn solve(
     let mut posterior = solver.posterior(model)?;
     stage.set_message("Computing variances");
     // The variances come first, since they may move the whole posterior to double-double.
-    let variances = posterior.variances()?;
+    let variances = variances(arguments, model, nodes, &mut posterior)?;
     drop(stage);
 
     let mut add_column = |values: &[f64]| columns.extend(nodes.iter().map(|&node| values[node]));
     add_column(&posterior.means());
-    add_column(&variances);
+    variances.iter().for_each(|column| add_column(column));
     draw(&mut posterior, draws, arguments.seed, add_column)?;
     Ok(Answer {
         log_marginal_likelihood: posterior.log_marginal_likelihood(),
         accuracy: posterior.accuracy(),
         columns,
     })
+}
+
+/// The variances of at least these `nodes`, by index, and then any standard errors.
+fn variances(
+    arguments: &Arguments,
+    model: &Model,
+    nodes: &[usize],
+    posterior: &mut Posterior<'_>,
+) -> gdag::Result<Vec<Vec<f64>>> {
+    if let Some(draws) = arguments.variance_draws {
+        // A stream of its own leaves the written draws as they are.
+        let generator = &mut gdag::seeded(!arguments.seed);
+        let estimate = posterior.estimate_variances(draws as usize, generator)?;
+        return Ok(vec![estimate.values, estimate.standard_errors]);
+    }
+    if nodes.len() == model.latent_count() {
+        return Ok(vec![posterior.variances()?]);
+    }
+    let mut variances = vec![0.0; model.len()];
+    for node in model.nodes().filter(|node| nodes.contains(&node.index())) {
+        variances[node.index()] = posterior.variance(node)?;
+    }
+    Ok(vec![variances])
 }
 
 fn draw(
@@ -146,14 +185,15 @@ fn draw(
 
 fn write(
     path: &Path,
+    arguments: &Arguments,
     names: &[&str],
-    draws: usize,
     columns: &[f64],
     cancellation: &Cancellation,
 ) -> Result<()> {
     let _writing = progress::spinner("Writing");
-    let mut header = Vec::from(["name", "mean", "variance"].map(String::from));
-    header.extend((1..=draws).map(|draw| format!("draw_{draw}")));
+    let mut header = vec!["name".to_string()];
+    header.extend(arguments.moments().iter().map(ToString::to_string));
+    header.extend((1..=arguments.draws).map(|draw| format!("draw_{draw}")));
     output::write_whole(path, cancellation, |file| {
         write_table(file, &header, names, |row, column| {
             columns[column * names.len() + row]
@@ -161,20 +201,20 @@ fn write(
     })
 }
 
-fn show_first(report: &mut Report, names: &[&str], columns: &[f64]) {
+fn show_first(report: &mut Report, names: &[&str], columns: &[f64], latent: usize) {
     if names.is_empty() {
         return;
     }
     let (means, variances) = columns.split_at(names.len());
     report.row([""]);
     report.row(["name", "mean", "sd"]);
-    for (row, &name) in names.iter().enumerate().take(NODES_SHOWN) {
+    for (row, &name) in names.iter().enumerate() {
         report.row([name, &rounded(means[row]), &rounded(variances[row].sqrt())]);
     }
-    if names.len() > NODES_SHOWN {
+    if latent > names.len() {
         report.row([format!(
             "... and {} more; --out FILE writes them all",
-            names.len() - NODES_SHOWN
+            latent - names.len()
         )]);
     }
 }

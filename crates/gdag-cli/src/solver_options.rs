@@ -4,6 +4,7 @@ use bytesize::ByteSize;
 use clap::{Args, ValueEnum};
 use gdag::{Accuracy, Cancellation, Ordering, Solver};
 
+use crate::backend::{self, Backend};
 use crate::report::Report;
 
 /// Options left out keep the library's defaults.
@@ -22,6 +23,10 @@ pub struct SolverOptions {
     /// Number of cores to choose the ordering for; it changes results by rounding only
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     workers: Option<u16>,
+    /// What factorises the model
+    // `main` reads this, since the other ranks of a cluster must not reach the command.
+    #[arg(long, value_enum, default_value_t = Backend::Native)]
+    backend: Backend,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -45,7 +50,7 @@ impl SolverOptions {
             OrderingName::MinimumDegree => Ordering::MinimumDegree,
             OrderingName::Dissection => Ordering::Dissection,
         };
-        let mut solver = Solver::new()
+        let mut solver = backend::solver()
             .ordering(ordering)
             .cancellation(cancellation.clone());
         if let Some(tolerance) = self.tolerance {
