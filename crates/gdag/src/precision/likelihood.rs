@@ -1,0 +1,271 @@
+//! The negative log likelihood and its gradient, as sums over the rows of the factor.
+
+use std::f64::consts::TAU;
+use std::fmt;
+use std::ops::Range;
+
+use gdag_sparse::{Cancellation, Memory};
+use rayon::prelude::*;
+
+use super::error::expect_size;
+use super::kernel::{combine, multiply};
+use super::moments::{Moments, Scratch};
+use super::samples::{Columns, padded};
+use super::triangle::take;
+use super::{Error, FactorPattern, Mean, Result, Samples};
+
+/// A block's root replaces its samples if it is this many times smaller than what the rows read.
+const SAVING: usize = 16;
+
+/// The parameters that one task puts in order.
+const PARAMETERS_AT_ONCE: usize = 1 << 15;
+
+/// `ℓ(θ) = (nM/2) log 2π − M Σ log R_ii + ½ Σ ‖R x‖²`, for samples `x` of mean zero.
+///
+/// An evaluation takes time proportional to `M` times the entries of `R`. Where `M` is large, each
+/// row's samples are first replaced by as few as it has entries, with the same cross-products. The
+/// time then does not grow with `M`, and `ℓ` is still a sum of squares, which cannot cancel.
+///
+/// ```
+/// use gdag::precision::{FactorPattern, Likelihood, Samples};
+///
+/// let pattern = FactorPattern::new(2, [(0, 1)])?;
+/// let samples = Samples::from_rows(2, &[1.0, 2.0])?;
+/// let mut likelihood = Likelihood::new(&pattern, &samples)?;
+/// let (theta, mut gradient) = ([0.0, 0.0, 0.5], [0.0; 3]);
+/// let value = likelihood.value_and_gradient(&theta, &mut gradient)?;
+/// assert_eq!(value, std::f64::consts::TAU.ln() + 4.0);
+/// assert_eq!(gradient, [1.0, 3.0, 4.0]);
+/// assert!(likelihood.check_gradient(&theta, &gradient)?.error < 1e-8);
+/// # Ok::<(), gdag::precision::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Likelihood {
+    pub(super) pattern: FactorPattern,
+    samples: Samples,
+    roots: Vec<Root>,
+    /// For each row, the root that replaces its samples, if any does.
+    root_of_row: Vec<Option<u32>>,
+    tasks: Vec<Range<usize>>,
+    /// The gradient, row by row.
+    slopes: Vec<f64>,
+}
+
+/// The Cholesky factor of a block's cross-products, from its last variable to its first.
+#[derive(Clone)]
+struct Root {
+    values: Vec<f64>,
+    stride: usize,
+}
+
+/// The parameter at which a gradient agrees least with central differences.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct GradientCheck {
+    /// Its place in `θ`.
+    pub parameter: usize,
+    /// The derivative that was given.
+    pub given: f64,
+    /// The derivative by differences.
+    pub differenced: f64,
+    /// Their gap, relative to the terms that the derivative sums. Expect less than 1e-8.
+    pub error: f64,
+}
+
+impl Likelihood {
+    /// Prepares for many evaluations. For an estimated mean, give [centred](Samples::centred) samples.
+    pub fn new(pattern: &FactorPattern, samples: &Samples) -> Result<Self> {
+        let mut likelihood = Self::direct(pattern, samples)?;
+        let (rows, count) = (&pattern.0.rows, samples.count());
+        let size = |block: &Range<usize>| padded(rows[block.start].len());
+        let repays = |block: &Range<usize>| {
+            count > 2 * size(block) && count * block.len() > SAVING * size(block)
+        };
+        let blocks: Vec<_> = rows.blocks(0..rows.len()).filter(repays).collect();
+        let bytes = blocks.iter().map(|block| 8 * size(block).pow(2) as u64);
+        if blocks.is_empty() || Memory::default().check(bytes.sum(), String::new).is_err() {
+            return Ok(likelihood);
+        }
+        let never = Cancellation::new();
+        let moments = Moments::new((rows, &pattern.0.order), samples, Mean::Zero, 0.0, &never)?;
+        let root = |scratch: &mut Scratch, block: Range<usize>| {
+            let decomposition = moments.decompose(&rows[block.start], scratch).ok()?;
+            let Columns { values, stride } = decomposition.root();
+            let values = decomposition.dependent.is_empty().then(|| values.into())?;
+            Some((block, Root { values, stride }))
+        };
+        let roots = blocks.into_par_iter().map_init(Scratch::default, root);
+        for (block, root) in roots.flatten_iter().collect::<Vec<_>>() {
+            likelihood.root_of_row[block].fill(Some(likelihood.roots.len() as u32));
+            likelihood.roots.push(root);
+        }
+        let longest = (0..rows.len()).map(|row| likelihood.length(row)).max();
+        likelihood.tasks = rows.tasks_of_rows(longest.unwrap_or(0));
+        Ok(likelihood)
+    }
+
+    /// Prepares nothing, which is best for one evaluation.
+    pub(super) fn direct(pattern: &FactorPattern, samples: &Samples) -> Result<Self> {
+        pattern.check_samples(samples)?;
+        Ok(Self {
+            pattern: pattern.clone(),
+            samples: samples.clone(),
+            roots: Vec::new(),
+            root_of_row: vec![None; pattern.variables()],
+            tasks: pattern.0.rows.tasks_of_rows(padded(samples.count())),
+            slopes: vec![0.0; pattern.parameters()],
+        })
+    }
+
+    /// `ℓ` at `theta`. It is infinite if it overflows.
+    pub fn value(&mut self, theta: &[f64]) -> Result<f64> {
+        self.evaluate(theta, false)
+    }
+
+    /// Returns `ℓ` at `theta`, and writes its exact derivatives into `gradient`.
+    pub fn value_and_gradient(&mut self, theta: &[f64], gradient: &mut [f64]) -> Result<f64> {
+        expect_size("derivatives", self.pattern.parameters(), gradient.len())?;
+        let value = self.evaluate(theta, true)?;
+        let entries = (self.pattern.0.entry_of_parameter).par_chunks(PARAMETERS_AT_ONCE);
+        (gradient.par_chunks_mut(PARAMETERS_AT_ONCE).zip(entries)).for_each(|(part, entries)| {
+            for (slope, &entry) in part.iter_mut().zip(entries) {
+                *slope = self.slopes[entry as usize];
+            }
+        });
+        Ok(value)
+    }
+
+    /// Compares `gradient` with central differences of `ℓ` at `theta`, in every parameter.
+    ///
+    /// Only the row that holds a parameter is evaluated for it, so a check costs as much as a few
+    /// evaluations for each entry of a row.
+    pub fn check_gradient(&self, theta: &[f64], gradient: &[f64]) -> Result<GradientCheck> {
+        expect_size("parameters", self.pattern.parameters(), theta.len())?;
+        expect_size("derivatives", theta.len(), gradient.len())?;
+        check_finite(theta)?;
+        let rows = (0..self.pattern.variables()).into_par_iter();
+        let checks = rows.flat_map_iter(|row| self.check_row(row, theta, gradient));
+        let worst = checks.max_by(|a, b| a.error.total_cmp(&b.error));
+        Ok(worst.unwrap_or_default())
+    }
+
+    fn check_row(&self, row: usize, theta: &[f64], gradient: &[f64]) -> Vec<GradientCheck> {
+        const STEP: f64 = 1e-5;
+        let (count, mut entries) = (self.samples.count() as f64, Vec::new());
+        let mut residuals = vec![0.0; self.length(row)];
+        let mut term = |entries: &[f64]| {
+            0.5 * combine(&mut residuals, entries, self.columns(row)) - count * entries[0].ln()
+        };
+        self.load(row, theta, &mut entries);
+        let norm = |k| self.columns(row)(k).iter().fold(0.0, |sum, x| x.hypot(sum));
+        let norms: Vec<f64> = (0..entries.len()).map(norm).collect();
+        let terms = entries.iter().zip(&norms).map(|(a, norm)| a.abs() * norm);
+        let size = terms.sum::<f64>() + count.sqrt();
+        let check = |(k, &parameter): (usize, &u32)| {
+            // The diagonal's parameter is a logarithm, whose unit is the entry itself.
+            let (centre, unit) = (entries[k], if k == 0 { entries[0] } else { 1.0 });
+            let scale = size * norms[k] * unit + if k == 0 { count } else { f64::MIN_POSITIVE };
+            let step = STEP * if k == 0 { 1.0 } else { size * size / scale }.min(1e200);
+            let [above, below, _] = [step, -step, 0.0].map(|step| {
+                entries[k] = centre + step * unit;
+                term(&entries)
+            });
+            let (given, differenced) = (gradient[parameter as usize], (above - below) / step / 2.0);
+            let rounding = (size * size + above.abs()) * STEP / step;
+            GradientCheck {
+                parameter: parameter as usize,
+                given,
+                differenced,
+                error: ((given - differenced) / scale.max(rounding)).abs(),
+            }
+        };
+        self.parameters(row).iter().enumerate().map(check).collect()
+    }
+
+    fn evaluate(&mut self, theta: &[f64], with_slopes: bool) -> Result<f64> {
+        expect_size("parameters", self.pattern.parameters(), theta.len())?;
+        let (rows, mut slopes) = (&self.pattern.0.rows, std::mem::take(&mut self.slopes));
+        let sums = rows.run(
+            &self.tasks,
+            &mut slopes,
+            &Cancellation::new(),
+            |task, part| Ok(self.sum_rows(task, theta, with_slopes.then_some(part))),
+        );
+        self.slopes = slopes;
+        let values = (rows.len() * self.samples.count()) as f64;
+        let value = 0.5 * values * TAU.ln() + sums?.iter().sum::<f64>();
+        if value.is_finite() {
+            return Ok(value);
+        }
+        check_finite(theta).map(|()| f64::INFINITY)
+    }
+
+    fn sum_rows(&self, rows: Range<usize>, theta: &[f64], mut slopes: Option<&mut [f64]>) -> f64 {
+        let count = self.samples.count() as f64;
+        let (mut sum, mut entries, mut residuals) = (0.0, Vec::new(), Vec::new());
+        for row in rows {
+            let column = self.columns(row);
+            self.load(row, theta, &mut entries);
+            residuals.resize(self.length(row), 0.0);
+            sum += 0.5 * combine(&mut residuals, &entries, column) - count * theta[row];
+            if let Some(slopes) = &mut slopes {
+                let slopes = take(slopes, entries.len());
+                multiply(slopes, &residuals, column);
+                slopes[0] = entries[0] * slopes[0] - count;
+            }
+        }
+        sum
+    }
+
+    fn parameters(&self, row: usize) -> &[u32] {
+        &self.pattern.0.parameter_of_entry[self.pattern.0.rows.range(row)]
+    }
+
+    fn load(&self, row: usize, theta: &[f64], entries: &mut Vec<f64>) {
+        entries.clear();
+        entries.extend(self.parameters(row).iter().map(|&at| theta[at as usize]));
+        entries[0] = entries[0].exp();
+    }
+
+    /// How much of its [`Self::columns`] a row reads.
+    fn length(&self, row: usize) -> usize {
+        padded(match self.root_of_row[row] {
+            Some(_) => self.pattern.0.rows[row].len(),
+            None => self.samples.count(),
+        })
+    }
+
+    /// The samples, or what replaces them, that each entry of `row` multiplies.
+    fn columns<'a>(&'a self, row: usize) -> impl Fn(usize) -> &'a [f64] + Copy {
+        let (indices, order) = (&self.pattern.0.rows[row], self.pattern.0.order.old_of_new());
+        let root = self.root_of_row[row].map(|root| &self.roots[root as usize]);
+        let columns = root.map_or(self.samples.columns(), |root| Columns {
+            values: &root.values,
+            stride: root.stride,
+        });
+        move |k| {
+            columns.get(match root {
+                Some(_) => (indices.len() - 1 - k) as u32,
+                None => order[indices[k] as usize],
+            })
+        }
+    }
+}
+
+impl fmt::Debug for Likelihood {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Likelihood")
+            .field("pattern", &self.pattern)
+            .field("samples", &self.samples)
+            .finish_non_exhaustive()
+    }
+}
+
+fn check_finite(theta: &[f64]) -> Result<()> {
+    match theta.iter().position(|value| !value.is_finite()) {
+        Some(index) => Err(Error::InvalidArgument(format!(
+            "parameter {index} is {}; expected a finite number",
+            theta[index]
+        ))),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,73 @@
+//! The samples' cross-products on a pattern.
+
+use std::ops::Range;
+
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatRef, Par};
+use gdag_sparse::Cancellation;
+
+use super::triangle::{Triangle, take};
+use super::{Result, kernel};
+
+/// A block with so many rows is worth copying for a matrix product.
+const DENSE_ROWS: usize = 12;
+
+/// The rows and the samples of one matrix product.
+const TILE_ROWS: usize = 128;
+const TILE_SAMPLES: usize = 256;
+
+/// For each entry of `rows`, the inner product of the `column`s of its two indices.
+pub(super) fn cross_products<'a>(
+    rows: &Triangle,
+    column: impl Fn(u32) -> &'a [f64] + Sync,
+    cancellation: &Cancellation,
+) -> Result<Vec<f64>> {
+    let tiles = |task: Range<usize>| {
+        let starts = task.clone().step_by(TILE_ROWS);
+        starts.map(move |start| start..task.end.min(start + TILE_ROWS))
+    };
+    let tasks = rows.tasks_of_blocks(column(0).len());
+    let tasks: Vec<_> = tasks.into_iter().flat_map(tiles).collect();
+    let mut products = vec![0.0; rows.entries()];
+    rows.run(&tasks, &mut products, cancellation, |task, mut products| {
+        for block in rows.blocks(task) {
+            let indices = &rows[block.start];
+            let tile = (block.len() >= DENSE_ROWS).then(|| tile(indices, block.len(), &column));
+            for row in 0..block.len() {
+                let products = take(&mut products, indices.len() - row);
+                match &tile {
+                    Some(tile) => products.copy_from_slice(&tile.col_as_slice(row)[row..]),
+                    None => kernel::multiply(products, column(indices[row]), |k| {
+                        column(indices[row + k])
+                    }),
+                }
+            }
+        }
+        Ok(())
+    })?;
+    Ok(products)
+}
+
+/// The products of all `indices` with the `first` few of them.
+fn tile<'a>(indices: &[u32], first: usize, column: impl Fn(u32) -> &'a [f64]) -> Mat<f64> {
+    let length = column(0).len();
+    let (mut products, mut copy) = (Mat::zeros(indices.len(), first), Vec::new());
+    for start in (0..length).step_by(TILE_SAMPLES) {
+        let part = start..length.min(start + TILE_SAMPLES);
+        copy.clear();
+        for &index in indices {
+            copy.extend_from_slice(&column(index)[part.clone()]);
+        }
+        let all = MatRef::from_column_major_slice(&copy, part.len(), indices.len());
+        let some = all.subcols(0, first);
+        matmul(
+            &mut products,
+            Accum::Add,
+            all.transpose(),
+            some,
+            1.0,
+            Par::Seq,
+        );
+    }
+    products
+}

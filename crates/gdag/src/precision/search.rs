@@ -1,0 +1,67 @@
+//! Minimising `ℓ` with a general optimiser, which knows nothing of the closed form.
+
+use gdag_infer::{Convergence, LogDensity, MaximiseError, Maximiser, Support};
+
+use super::{Error, Likelihood, Result};
+
+/// The optimiser measures the whole curvature, in a dense matrix.
+const MOST_PARAMETERS: usize = 3_000;
+
+/// Where a general optimiser ended.
+#[derive(Clone, Debug)]
+pub struct Search {
+    /// The best parameters found.
+    pub theta: Vec<f64>,
+    /// Why the search ended.
+    pub convergence: Convergence,
+    /// The least `ℓ` so far, after each evaluation.
+    pub trace: Vec<f64>,
+}
+
+impl Likelihood {
+    /// Minimises `ℓ` from `start` by L-BFGS, in at most so many `evaluations`.
+    ///
+    /// This is for checking and teaching, with up to 3,000 parameters.
+    /// [`Estimator::fit`](super::Estimator::fit) finds the same point directly, or says why there
+    /// is none.
+    pub fn minimise(&mut self, start: &[f64], evaluations: usize) -> Result<Search> {
+        if start.len() > MOST_PARAMETERS {
+            return Err(Error::InvalidArgument(format!(
+                "the optimiser takes at most {MOST_PARAMETERS} parameters; use the closed form"
+            )));
+        }
+        let maximiser = Maximiser {
+            tolerance: 1e-10,
+            evaluation_limit: evaluations,
+        };
+        let start: Vec<_> = start.iter().map(|&value| (Support::Real, value)).collect();
+        let mut traced = Traced(self, Vec::new());
+        match maximiser.maximise(&mut traced, &start) {
+            Ok(maximum) => Ok(Search {
+                theta: maximum.values,
+                convergence: maximum.convergence,
+                trace: traced.1,
+            }),
+            Err(MaximiseError::Density(error)) => Err(error),
+            Err(error) => Err(Error::InvalidArgument(error.to_string())),
+        }
+    }
+}
+
+struct Traced<'a>(&'a mut Likelihood, Vec<f64>);
+
+impl LogDensity for Traced<'_> {
+    type Error = Error;
+
+    fn evaluate(&mut self, theta: &[f64], gradient: &mut [f64]) -> Result<f64> {
+        let Self(likelihood, trace) = self;
+        let value = likelihood.value_and_gradient(theta, gradient)?;
+        trace.push(trace.last().map_or(value, |least| least.min(value)));
+        gradient.iter_mut().for_each(|slope| *slope = -*slope);
+        Ok(-value)
+    }
+
+    fn is_recoverable(error: &Error) -> bool {
+        matches!(error, Error::InvalidArgument(_))
+    }
+}
