@@ -141,6 +141,19 @@ impl Prior {
         }
     }
 
+    /// Whether the density integrates to one, as all but the flat ones do.
+    pub fn is_proper(&self) -> bool {
+        !matches!(self.0, Family::Flat | Family::FlatPositive)
+    }
+
+    /// The shape and the rate, if this is a gamma or an exponential distribution.
+    pub fn as_gamma(&self) -> Option<(f64, f64)> {
+        match self.0 {
+            Family::Gamma { shape, rate } => Some((shape, rate)),
+            _ => None,
+        }
+    }
+
     /// Whether `value` is finite and in the support, its bounds included.
     pub fn contains(&self, value: f64) -> bool {
         self.support().contains(value)

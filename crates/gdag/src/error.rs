@@ -1,6 +1,7 @@
 //! What can go wrong, in the user's own terms.
 
 use std::fmt;
+use std::path::PathBuf;
 
 /// The result of a call that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -93,6 +94,9 @@ pub enum Error {
     /// A derived value has no finite derivative at these values of the parameters.
     #[error("the likelihood has no finite derivative by `{name}` here; move it off this value")]
     NoGradient { name: String },
+    /// A sampler's checkpoint cannot be read, written or resumed.
+    #[error("the checkpoint {} {problem}", path.display())]
+    Checkpoint { path: PathBuf, problem: String },
     /// A call was given something that it cannot use.
     #[error("{0}")]
     InvalidArgument(String),

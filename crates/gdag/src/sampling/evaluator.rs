@@ -1,0 +1,197 @@
+//! One solver's evaluations of the posterior, and what a run reads from them.
+
+use std::cell::RefCell;
+
+use gdag_infer::LogDensity;
+use gdag_infer::sample::Priors;
+use serde::{Deserialize, Serialize};
+
+use super::averages::Moments;
+use super::gibbs::Gibbs;
+use super::monitor::Monitor;
+use super::records::Records;
+use crate::{Draw, Error, Model, Posterior, Result, Solver, seeded};
+
+/// The nodes' variances cost two factorisations, and depend little on the parameters of a large
+/// model. There, they are computed after one move in so many.
+const VARIANCE_PERIOD: u64 = 8;
+
+/// What all chains share.
+pub(super) struct Target<'a> {
+    pub model: &'a Model,
+    pub priors: Priors,
+    pub records: Records,
+    pub gibbs: Option<Gibbs<'a>>,
+    pub monitor: Monitor<'a>,
+    /// Whether evaluations are cheap enough to spend freely.
+    pub is_small: bool,
+}
+
+/// A state of a chain, which decides its [`Snapshot`]. A checkpoint thus needs no latent draw.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Point {
+    pub values: Vec<f64>,
+    /// Of the draw of the latent nodes.
+    pub seed: u64,
+    /// How often the chain has moved since its warm-up, or `None` before the end of that.
+    pub moves: Option<u64>,
+}
+
+/// All that a run needs of a point. It is taken on arrival, since a later rejection overwrites the
+/// factor.
+#[derive(Default)]
+pub(super) struct Snapshot {
+    pub draw: Draw,
+    pub variables: Vec<f64>,
+    pub nodes: Moments,
+    pub expressions: Moments,
+}
+
+/// What a proposal came to.
+pub(super) enum Visit {
+    /// With its log likelihood.
+    Accepted(f64, Snapshot),
+    Rejected,
+    /// The model cannot be evaluated there.
+    Failed,
+}
+
+pub(super) struct Evaluator<'a, 'b> {
+    pub target: &'a Target<'b>,
+    /// NUTS holds on to the evaluator, which also takes the snapshots between its iterations.
+    solver: RefCell<&'a mut Solver>,
+}
+
+impl<'a, 'b> Evaluator<'a, 'b> {
+    pub fn new(target: &'a Target<'b>, solver: &'a mut Solver) -> Self {
+        Self {
+            target,
+            solver: RefCell::new(solver),
+        }
+    }
+
+    /// The log posterior density of `position`, or minus infinity if it cannot be evaluated.
+    pub fn log_density(&self, position: &[f64]) -> Result<f64> {
+        let priors = &self.target.priors;
+        let (point, log_prior) = (
+            Point {
+                values: priors.values(position),
+                ..Point::default()
+            },
+            priors.log_density(position),
+        );
+        if log_prior == f64::NEG_INFINITY {
+            return Ok(log_prior);
+        }
+        Ok(match self.visit(&point, |_| true)? {
+            Visit::Accepted(log_likelihood, _) => log_likelihood + log_prior,
+            _ => f64::NEG_INFINITY,
+        })
+    }
+
+    /// Evaluates a proposed `point`, and takes its snapshot if its log likelihood is `accepted`.
+    pub fn visit(&self, point: &Point, accepted: impl FnOnce(f64) -> bool) -> Result<Visit> {
+        let (mut solver, mut draw) = (self.solver.borrow_mut(), Draw::default());
+        let mut posterior = match self.condition(&mut solver, point, &mut draw) {
+            Err(error) if error.is_recoverable() => return Ok(Visit::Failed),
+            posterior => posterior?,
+        };
+        let log_likelihood = posterior.log_marginal_likelihood();
+        if !accepted(log_likelihood) {
+            return Ok(Visit::Rejected);
+        }
+        let snapshot = self.target.snapshot(point, Some(&mut posterior), draw)?;
+        Ok(Visit::Accepted(log_likelihood, snapshot))
+    }
+
+    /// The snapshot of a point that was reached without one.
+    pub fn snapshot(&self, point: &Point) -> Result<Snapshot> {
+        let (target, mut draw) = (self.target, Draw::default());
+        if !(target.needs_draw(point) || point.moves.is_some() && target.records.needs_posterior())
+        {
+            return target.snapshot(point, None, draw);
+        }
+        let mut solver = self.solver.borrow_mut();
+        let mut posterior = self.condition(&mut solver, point, &mut draw)?;
+        target.snapshot(point, Some(&mut posterior), draw)
+    }
+
+    fn condition<'s>(
+        &'s self,
+        solver: &'s mut Solver,
+        point: &Point,
+        draw: &mut Draw,
+    ) -> Result<Posterior<'s>> {
+        let model = self.target.count_evaluation()?;
+        if self.target.needs_draw(point) {
+            solver.step_at(model, &point.values, &mut seeded(point.seed), draw)
+        } else {
+            solver.posterior_at(model, &point.values)
+        }
+    }
+}
+
+impl LogDensity for &Evaluator<'_, '_> {
+    type Error = Error;
+
+    fn evaluate(&mut self, values: &[f64], gradient: &mut [f64]) -> Result<f64> {
+        let mut solver = self.solver.borrow_mut();
+        let mut posterior = solver.posterior_at(self.target.count_evaluation()?, values)?;
+        gradient.copy_from_slice(posterior.gradient()?.values());
+        Ok(posterior.log_marginal_likelihood())
+    }
+
+    fn is_recoverable(error: &Error) -> bool {
+        error.is_recoverable()
+    }
+}
+
+impl Target<'_> {
+    /// Reports an evaluation, and gives the model for it unless the run has failed.
+    fn count_evaluation(&self) -> Result<&Model> {
+        self.monitor.report(|progress| progress.evaluations += 1);
+        self.monitor.check().map(|()| self.model)
+    }
+
+    fn needs_draw(&self, point: &Point) -> bool {
+        self.gibbs.is_some() || point.moves.is_some() && self.records.needs_draw()
+    }
+
+    fn snapshot(
+        &self,
+        point: &Point,
+        posterior: Option<&mut Posterior<'_>>,
+        draw: Draw,
+    ) -> Result<Snapshot> {
+        let mut snapshot = Snapshot {
+            draw,
+            ..Snapshot::default()
+        };
+        let Some(moves) = point.moves else {
+            return Ok(snapshot);
+        };
+        let (records, draw, mut slots) = (&self.records, snapshot.draw.values(), Vec::new());
+        if records.variables.len() + records.averaged.len() > 0 {
+            self.model.evaluate(&point.values, &mut slots)?;
+        }
+        snapshot.variables = records.variables.evaluate(&slots, draw);
+        let averages = records.averages_nodes || records.averaged.len() > 0;
+        let Some(posterior) = posterior.filter(|_| averages) else {
+            return Ok(snapshot);
+        };
+        let means = posterior.means();
+        // An exact variance could take a solve for each expression. A squared deviation is free.
+        let centres = records.averaged.evaluate(&slots, &means);
+        let drawn = records.averaged.evaluate(&slots, draw);
+        let squares = drawn.iter().zip(&centres).map(|(a, b)| (a - b).powi(2));
+        snapshot.expressions.variances = Some(squares.collect());
+        snapshot.expressions.means = centres;
+        if records.averages_nodes {
+            // The first draw is made at move 0 or 1, and might be the only one.
+            let is_due = self.is_small || moves <= 1 || moves.is_multiple_of(VARIANCE_PERIOD);
+            let variances = is_due.then(|| posterior.variances()).transpose()?;
+            snapshot.nodes = Moments { means, variances };
+        }
+        Ok(snapshot)
+    }
+}
