@@ -112,7 +112,7 @@ pub fn read(path: &Path) -> Result<Description> {
             parents,
         });
     }
-    Ok(Description { nodes })
+    Ok(Description { nodes, has_parameter: false })
 }
 
 #[cfg(test)]

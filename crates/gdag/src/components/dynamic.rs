@@ -88,6 +88,13 @@ fn conditionals(
             "entries ({i}, {j}) and ({j}, {i}) of a covariance matrix differ; make it symmetric"
         )));
     }
+    let is_stray =
+        |i: usize| covariance[i][i].is_zero() && !covariance[i].iter().all(Coefficient::is_zero);
+    if let Some(i) = (0..states).find(|&i| is_stray(i)) {
+        return Err(Error::InvalidArgument(format!(
+            "element {i} has no variance, so its covariances must be 0 too"
+        )));
+    }
     // Only the entries that depend on parameters are differentiated by.
     let entries: Arc<Vec<Coefficient>> =
         Arc::new([covariance.concat(), transition.concat()].concat());

@@ -6,12 +6,12 @@
 
 use std::collections::BTreeMap;
 
-use gdag_sparse::{Analysis, NONE};
+use gdag_sparse::{Analysis, NONE, Pattern};
 
 use super::lower::{Kind, Origin, Rows, Source};
 
 /// Shorter rows stay whole.
-const LONG: usize = 128;
+pub(super) const LONG: usize = 128;
 
 /// Long rows that share their variables, as covariates do, share their fill too. They stay whole
 /// unless they are this many times as long as they are many.
@@ -27,9 +27,9 @@ type Entry = (u32, Source);
 type Carried = (usize, Entry);
 
 /// Which rows to split, if any.
-pub(super) fn find(rows: &Rows, variables: usize) -> Option<Vec<bool>> {
+pub(super) fn find(rows: &Pattern, variables: usize) -> Option<Vec<bool>> {
     let mut sharing = vec![0u32; variables];
-    for row in rows.variables.iter().filter(|row| row.len() > LONG) {
+    for row in rows.iter().filter(|row| row.len() > LONG) {
         row.iter()
             .for_each(|&variable| sharing[variable as usize] += 1);
     }
@@ -42,7 +42,6 @@ pub(super) fn find(rows: &Rows, variables: usize) -> Option<Vec<bool>> {
             > LONG
     };
     let long: Vec<bool> = rows
-        .variables
         .iter()
         .map(|row| row.len() > LONG && is_long(row))
         .collect();

@@ -140,15 +140,25 @@ pub(super) struct Lowered {
     pub depth: Vec<u32>,
 }
 
-pub(super) fn lower(model: &Model) -> Lowered {
+/// Lowers all nodes, with no rows for the ascending `omitted` ones.
+pub(super) fn lower(model: &Model, omitted: &[u32]) -> Lowered {
+    let mut omitted = omitted.iter().peekable();
     let (mut rows, mut variable_of) = (Rows::default(), Vec::with_capacity(model.len()));
-    let mut next_edge = vec![NONE; model.edges.len()];
+    // Pages that only omitted rows would use are never touched.
+    let mut next_edge = vec![0; model.edges.len()];
     let (mut node_depth, mut depth) = (Vec::<u32>::with_capacity(model.len()), Vec::new());
     let mut entries: Vec<(u32, Source)> = Vec::new();
     for (index, node) in (0..).zip(&model.nodes) {
         let (mut constants, mut own_depth) = (NONE, 0);
         entries.clear();
+        let has_row = omitted.next_if_eq(&&index).is_none();
+        if !has_row && node.role != Role::Latent {
+            node_depth.push(0);
+            variable_of.push(NONE);
+            continue;
+        }
         for edge in model.edge_range(index) {
+            next_edge[edge] = NONE;
             let (parent, mut variable) = (model.edges[edge].parent, NONE);
             if parent != CONSTANT {
                 own_depth = own_depth.max(node_depth[parent as usize] + 1);
@@ -176,7 +186,7 @@ pub(super) fn lower(model: &Model) -> Lowered {
             entries.push((depth.len() as u32, Source::ONE));
             depth.push(own_depth);
         }
-        if !node.is_flat() {
+        if has_row && !node.is_flat() {
             let kind = if node.is_exact() {
                 Kind::Exact
             } else {

@@ -7,6 +7,7 @@
 //! turn gets a row of weight −1. Together they form `[K C'; C 0]`, so every formula for rows holds
 //! for exact ones too, and no answer depends on the stand-in.
 
+mod cross;
 mod layout;
 mod long;
 mod lower;
@@ -15,6 +16,7 @@ mod scatter;
 mod stand_in;
 mod structure;
 
+pub(crate) use cross::{CrossNumbers, CrossProducts};
 pub(crate) use layout::{Chunk, Row};
 pub(crate) use lower::{Kind, Source};
 pub(crate) use numbers::{ChunkNumbers, Numbers};

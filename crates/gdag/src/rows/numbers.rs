@@ -3,7 +3,7 @@
 use gdag_sparse::{Buffer, DoubleDouble, NONE, Scalar, log_product, vectorised};
 use rayon::prelude::*;
 
-use super::{Chunk, Kind, Row, Source, Structure, stand_in};
+use super::{Chunk, CrossNumbers, Kind, Row, Source, Structure, stand_in};
 use crate::model::{CONSTANT, Edge, Revision};
 use crate::{Model, Result};
 
@@ -21,6 +21,7 @@ pub(crate) struct Numbers {
     pub(super) targets: Buffer<f64>,
     /// What rounding each target lost, which matters when observed values are large.
     target_rests: Buffer<f64>,
+    pub cross: CrossNumbers,
     /// The model that was copied.
     pub revision: Option<Revision>,
     /// Whether any coefficient or target depends on the parameters.
@@ -96,6 +97,7 @@ impl Numbers {
             scales: Buffer::zeroed(rows)?,
             targets: Buffer::zeroed(rows)?,
             target_rests: Buffer::zeroed(rows)?,
+            cross: CrossNumbers::default(),
             revision: None,
             varying: false,
         })
@@ -148,10 +150,12 @@ impl Numbers {
                 .with_min_len(1 << 14);
             observed.for_each(|(value, node)| *value = node.value);
             self.copy(structure, model);
+            self.cross.sum(&structure.cross, model);
             self.revision = Some(model.revision());
         } else if self.varying {
             self.copy(structure, model);
         }
+        self.cross.scale(&structure.cross, &self.slots);
         stand_in::choose(structure, self);
         Ok(())
     }
@@ -160,6 +164,7 @@ impl Numbers {
     /// model singular, and cures one that is only ill-conditioned by its weights.
     pub fn equilibrate(&mut self, structure: &Structure) {
         self.revision = None;
+        self.cross.equilibrate(&structure.cross);
         self.targets.fill(0.0);
         self.target_rests.fill(0.0);
         for chunk in &structure.layout.chunks {

@@ -83,5 +83,8 @@ fn conditional_variances(structure: &Structure, numbers: &Numbers) -> Vec<f64> {
             }
         });
     }
+    for &(column, term) in &structure.cross.by_column {
+        precisions[column as usize] += numbers.cross.magnitude(&structure.cross, term as usize);
+    }
     precisions.into_iter().map(f64::recip).collect()
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use gdag_sparse::{Analysis, Backend, Cost, Graph, NONE, Pattern, Problem, Settings};
 use rayon::prelude::*;
 
+use super::cross::CrossProducts;
 use super::layout::Layout;
 use super::long;
 use super::lower::{Kind, Lowered, Rows, lower};
@@ -12,11 +13,15 @@ use crate::model::{Conditional, Role};
 use crate::{Error, Model, Result};
 
 /// Bytes per node and edge that lowering and analysis take before they can predict more.
-const LOWERING_BYTES: u64 = 100;
+const LOWERING_BYTES: usize = 100;
+/// The same for those that become cross-products.
+const CROSS_BYTES: usize = 12;
 
 pub(crate) struct Structure {
     pub analysis: Arc<dyn Analysis>,
     pub layout: Layout,
+    /// The rows that are not in the layout.
+    pub cross: CrossProducts,
     /// The column of each node, or [`NONE`] if it is observed.
     pub column_of: Vec<u32>,
     /// The columns that exact rows fix outright.
@@ -45,13 +50,22 @@ impl Structure {
         let what = || format!("analysing {nodes} nodes and {edges} edges");
         settings
             .memory
-            .check(LOWERING_BYTES * (nodes + edges) as u64, what)?;
+            .check((CROSS_BYTES * (nodes + edges)) as u64, what)?;
+        let mut cross = CrossProducts::new(model, settings.memory)?;
+        let kept: usize = cross
+            .nodes
+            .iter()
+            .map(|&node| model.edge_range(node).len())
+            .sum();
+        settings
+            .memory
+            .check((LOWERING_BYTES * (nodes + edges - kept)) as u64, what)?;
         let Lowered {
             mut rows,
             variable_of,
             next_edge,
             depth,
-        } = lower(model);
+        } = lower(model, &cross.nodes);
         let exact: Vec<usize> = (0..rows.origins.len())
             .filter(|&row| rows.origins[row].kind == Kind::Exact)
             .collect();
@@ -67,10 +81,10 @@ impl Structure {
                 .collect(),
             depth.len(),
         );
-        let excess = depth.len() as f64 - rows.origins.len() as f64;
+        let excess = depth.len() as f64 - (rows.origins.len() + cross.nodes.len()) as f64;
         let analysis = analyse(
             model,
-            &mut rows,
+            (&mut rows, &cross),
             (&variable_of, &next_edge),
             &depth,
             (backend, settings),
@@ -84,9 +98,12 @@ impl Structure {
                 .copied()
                 .unwrap_or(NONE)
         };
+        let column_of: Vec<u32> = variable_of.iter().map(column).collect();
+        cross.place(&column_of, &*analysis);
         Ok(Self {
+            cross,
             layout: Layout::new(&rows, &*analysis, settings.memory)?,
-            column_of: variable_of.iter().map(column).collect(),
+            column_of,
             determined: determined.iter().map(column).collect(),
             analysis,
             excess,
@@ -111,7 +128,7 @@ impl Structure {
             shape(node) == *known
         }) && all_equal(&model.edges, &self.parents, |edge, &parent| {
             edge.parent == parent
-        })
+        }) && self.cross.fits(model)
     }
 
     /// The number of columns: latent nodes, partial sums and multipliers.
@@ -154,7 +171,10 @@ impl Structure {
         let assembled = 8 * (entries + layout.matrix.spill_len())
             + 112 * (self.size() + layout.vector.spill_len());
         Cost {
-            bytes: cost.bytes + layout.bytes() + (model + numbers + assembled) as u64,
+            bytes: cost.bytes
+                + layout.bytes()
+                + self.cross.bytes()
+                + (model + numbers + assembled) as u64,
             inverse_bytes: cost.inverse_bytes + 8 * (entries + 3 * self.size()) as u64,
             ..cost
         }
@@ -164,16 +184,24 @@ impl Structure {
 /// Splits the long rows, adds the multipliers and analyses the result.
 fn analyse(
     model: &Model,
-    rows: &mut Rows,
+    (rows, cross): (&mut Rows, &CrossProducts),
     links: (&[u32], &[u32]),
     depth: &[u32],
     (backend, settings): (&dyn Backend, &Settings),
 ) -> Result<Arc<dyn Analysis>> {
     let (mut variables, mut order) = (depth.len(), None);
-    if let Some(long) = long::find(rows, variables) {
+    let graph = |size: usize, cliques: &Pattern| {
+        if cross.is_empty() {
+            return Graph::from_cliques(size, cliques, settings);
+        }
+        let mut cliques = cliques.clone();
+        cross.join(links.0, &mut cliques);
+        Graph::from_cliques(size, &cliques, settings)
+    };
+    if let Some(long) = long::find(&rows.variables, variables) {
         let short = rows.variables.iter().zip(&long).filter(|(_, long)| !**long);
         let short: Pattern = short.map(|(row, _)| row.iter().copied()).collect();
-        let graph = &Graph::from_cliques(variables, &short, settings)?;
+        let graph = &graph(variables, &short)?;
         let analysis = backend.analyse(
             Problem {
                 graph,
@@ -188,7 +216,7 @@ fn analyse(
     }
     let subjects = &rows.subjects(model, links, variables);
     let size = rows.add_multipliers(variables);
-    let graph = &Graph::from_cliques(size, &rows.variables, settings)?;
+    let graph = &graph(size, &rows.variables)?;
     let depth = order.is_none().then_some(depth);
     Ok(backend.analyse(
         Problem {

@@ -117,7 +117,7 @@ impl<T: Scalar> System<T> {
         }
         // Rounding in the matrix and the right-hand side acts like a force of `u` times this.
         let scale = factorised.solution_magnitude.sqrt() + totals.target_magnitude.sqrt();
-        let (u, norm) = (T::ROUNDOFF, factorised.norm);
+        let (u, norm) = (self.summary.roundoff, factorised.norm);
         let mean_error = u * scale * norm.sqrt();
         if context.rows.structure.layout.exact.is_empty()
             && u * norm * QUICK_MARGIN <= context.tolerance
@@ -128,13 +128,16 @@ impl<T: Scalar> System<T> {
                 totals.target_magnitude - factorised.explained,
                 f64::ROUNDOFF * scale * scale,
             );
-            if scale * scale > EXPANSION * misfit {
+            if scale * scale > EXPANSION * misfit || context.cross().is_some() {
                 let solutions = self.solutions.get();
                 misfit = context.rows.misfit(
                     #[inline(always)]
                     move |column| solutions[column][0],
                 );
-                error = u * scale * misfit.sqrt();
+                if let Some(cross) = context.cross() {
+                    misfit += cross.misfit(|column| solutions[column][0].widened());
+                }
+                error = u * scale * misfit.abs().sqrt() + self.expansion_error(context, scale);
             }
             self.summarise(context, (totals, factorised), misfit, error);
             self.summary.variance_error = u * norm;
@@ -155,9 +158,19 @@ impl<T: Scalar> System<T> {
         if let Some(inverse) = &mut self.inverse {
             inverse.invalidate();
         }
-        let totals = context
+        let mut totals = context
             .rows
             .assemble(&mut self.matrix, &mut self.solutions, seed);
+        self.summary.fine_roundoff = context.cross().map_or(DoubleDouble::ROUNDOFF, |cross| {
+            cross.assemble(
+                self.matrix.get_mut(),
+                self.solutions.get_mut(),
+                seed,
+                &mut totals,
+            );
+            cross.roundoff(Self::conditional_variances(&self.matrix, context))
+        });
+        self.summary.roundoff = T::ROUNDOFF.max(self.summary.fine_roundoff);
         let matrix = self.matrix.get().as_flattened();
         let factorised =
             self.factor
@@ -170,6 +183,13 @@ impl<T: Scalar> System<T> {
             context.model.check_values(&context.rows.numbers.slots)?;
         }
         Ok((totals, factorised))
+    }
+
+    /// What cross-products lose of a misfit, which they expand.
+    fn expansion_error(&self, context: Context<'_>, scale: f64) -> f64 {
+        context
+            .cross()
+            .map_or(0.0, |_| self.summary.fine_roundoff * scale * scale)
     }
 
     /// Sets the likelihood, whose misfit is off by up to `misfit_error`, and its estimated error.
@@ -190,7 +210,7 @@ impl<T: Scalar> System<T> {
         ];
         let likelihood = terms.iter().sum::<f64>() / 2.0;
         let rounding = f64::ROUNDOFF * terms.iter().map(|term| term.abs()).sum::<f64>();
-        let error = T::ROUNDOFF * factorised.trace + misfit_error + rounding;
+        let error = self.summary.roundoff * factorised.trace + misfit_error + rounding;
         let stand_ins: f64 = context.rows.numbers.log_stand_ins(structure);
         self.summary.log_marginal_likelihood = likelihood;
         self.summary.log_peak =
@@ -219,7 +239,7 @@ impl<T: Scalar> System<T> {
         factorised: (Totals, Factorised),
         scale: f64,
     ) -> Outcome<()> {
-        let (size, u) = (context.rows.structure.size(), T::ROUNDOFF);
+        let (size, u) = (context.rows.structure.size(), self.summary.roundoff);
         let mut correction = self.correct(context, true)?;
         let (magnitudes, sensitivities) = (self.factor.magnitudes(), &self.sensitivities);
         let norm = total(size, |column| magnitudes[column] * sensitivities[column]).sqrt();
@@ -236,23 +256,30 @@ impl<T: Scalar> System<T> {
                 correction = self.correct(context, false)?;
             }
         }
-        let (unrefined, residual_force) =
-            (left(self, u * correction), DoubleDouble::ROUNDOFF * scale);
+        let (unrefined, residual_force) = (
+            left(self, u * correction),
+            self.summary.fine_roundoff * scale,
+        );
         let mut rounding = left(self, residual_force);
         if rounding.0 * MARGIN > context.tolerance / 2.0 {
             // That bound lets rounding anywhere move a mean. Tracing it row by row is sharper.
-            context.rows.rounding(
-                &mut self.lanes,
-                super::means(self.solutions.get(), Some(&self.rests)),
-            );
+            let means = super::means(self.solutions.get(), Some(&self.rests));
+            context.rows.rounding(&mut self.lanes, means);
+            if let Some(cross) = context.cross() {
+                cross.rounding(self.lanes.get_mut(), self.summary.fine_roundoff, means);
+            }
             self.factor
                 .solve(self.lanes.get_mut(), context.cancellation)?;
             let lanes = self.lanes.get();
             rounding = self.mean_error(context, norm, |column| mean_square(&lanes[column]).sqrt());
         }
-        let misfit = context.rows.misfit(self.means());
+        let misfit = context.rows.misfit(self.means())
+            + context
+                .cross()
+                .map_or(0.0, |cross| cross.misfit(self.means()));
         let misfit_error = (u * correction).powi(2) * norm
-            + residual_force * (misfit.abs().sqrt() + residual_force);
+            + residual_force * (misfit.abs().sqrt() + residual_force)
+            + self.expansion_error(context, scale);
         self.summarise(context, factorised, misfit, misfit_error);
         self.summary.variance_error = u * norm;
         self.vouch(context, u * norm, weakest)?;
@@ -273,6 +300,9 @@ impl<T: Scalar> System<T> {
         let refined = std::mem::replace(&mut self.summary.accuracy.refined, true);
         let means = super::means(self.solutions.get(), refined.then_some(&self.rests));
         context.rows.imbalance(&mut self.imbalance, means);
+        if let Some(cross) = context.cross() {
+            cross.imbalance(self.imbalance.get_mut(), means);
+        }
         let (magnitudes, imbalance) = (self.factor.magnitudes(), self.imbalance.get());
         self.lanes
             .get_mut()

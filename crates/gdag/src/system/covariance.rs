@@ -89,8 +89,9 @@ impl<T: Scalar> System<T> {
                 .refined
                 .then_some(&self.sensitivities[..]),
         );
+        let roundoff = self.summary.roundoff;
         let error = |column: usize| {
-            T::ROUNDOFF * (sums[column] + sensitivities.map_or(0.0, |all| all[column]))
+            roundoff * (sums[column] + sensitivities.map_or(0.0, |all| all[column]))
         };
         let diagonal = variances
             .par_iter_mut()
@@ -249,7 +250,7 @@ impl<T: Scalar> System<T> {
             let solution = total(lanes.len(), |column| {
                 magnitudes[column] * lanes[column][lane].rounded().powi(2)
             });
-            let absolute = T::ROUNDOFF * (solution + own);
+            let absolute = self.summary.roundoff * (solution + own);
             let is_zero = variance < MARGIN * absolute;
             let floor = if settles && is_zero {
                 VARIANCE_FLOOR * worse(own, solution)

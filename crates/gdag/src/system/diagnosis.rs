@@ -1,6 +1,6 @@
 //! Tells a singular model from an ill-conditioned one, and finds a node to blame.
 
-use gdag_sparse::{DoubleDouble, NONE};
+use gdag_sparse::{DoubleDouble, NONE, Scalar};
 
 use super::accuracy::{total, worst};
 use super::{Context, System};
@@ -28,7 +28,8 @@ impl System<DoubleDouble> {
         self.correct(context, true)?;
         let (magnitudes, sensitivities) = (self.factor.magnitudes(), &self.sensitivities[..]);
         let weakness = |column: usize| magnitudes[column] * sensitivities[column];
-        if total(structure.size(), weakness).sqrt() < SINGULAR {
+        let amplified = total(structure.size(), weakness).sqrt() * self.summary.roundoff;
+        if amplified < SINGULAR * DoubleDouble::ROUNDOFF {
             return Ok(None);
         }
         let flat = (0..)
@@ -72,6 +73,9 @@ impl System<DoubleDouble> {
         let size = total(magnitudes.len(), |column| {
             magnitudes[column] * direction(column).0.powi(2)
         });
-        Ok(context.rows.misfit(direction).abs() < NO_PRECISION * size)
+        let cross = context
+            .cross()
+            .map_or(0.0, |cross| cross.misfit_of_rows(direction));
+        Ok(context.rows.misfit(direction).abs() + cross < NO_PRECISION * size)
     }
 }

@@ -86,6 +86,12 @@ impl<T: Scalar> System<T> {
             .iter()
             .flatten()
             .for_each(|&(slot, derivative)| adjoints[slot as usize] += derivative);
+        if let Some(cross) = context.cross() {
+            cross.differentiate(means, inverse, &mut adjoints);
+        }
+        for &(constant, slot) in &model.normalisers {
+            adjoints[slot as usize] += constant;
+        }
         model.slots.gradient(slots, &mut adjoints, &mut gradient);
         Ok(gradient)
     }

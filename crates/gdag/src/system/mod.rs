@@ -5,6 +5,7 @@
 
 mod accuracy;
 mod covariance;
+mod cross;
 mod diagnosis;
 mod gradient;
 mod passes;
@@ -80,6 +81,9 @@ pub(crate) struct Summary {
     pub accuracy: Accuracy,
     /// A bound on the relative error of any variance that the factor's own errors cause.
     variance_error: f64,
+    /// The relative error of the matrix, and that of sums in double-double.
+    roundoff: f64,
+    fine_roundoff: f64,
 }
 
 impl<T: Scalar> System<T> {
@@ -163,6 +167,9 @@ impl<T: Scalar> System<T> {
         draws: &mut Vec<Draw>,
     ) -> crate::Result<()> {
         context.rows.perturb(&mut self.lanes, seeds);
+        if let Some(cross) = context.cross() {
+            cross.perturb(self.lanes.get_mut(), seeds);
+        }
         self.factor
             .solve(self.lanes.get_mut(), context.cancellation)?;
         let (solutions, lanes) = (self.solutions.get(), self.lanes.get());

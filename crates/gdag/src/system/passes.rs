@@ -77,7 +77,7 @@ impl TryRng for Stream {
 /// The standard normal that perturbs a node's row in the draw with this `seed`. It depends on
 /// nothing else, so a seed gives the same draw under any ordering.
 #[inline(always)]
-fn noise(seed: u64, node: u32) -> f64 {
+pub(super) fn noise(seed: u64, node: u32) -> f64 {
     // Each node has 61 numbers of the stream to itself; a normal seldom takes two.
     StandardNormal.sample(&mut Stream(seed.wrapping_add(61 * u64::from(node))))
 }

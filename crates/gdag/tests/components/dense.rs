@@ -75,7 +75,7 @@ pub fn check_values(mut model: Model, values: &[Expression], covariance: &Matrix
     if flat.ncols() > 0 {
         let (weighted, information) = (&projection * flat, flat.transpose() * &projection * flat);
         projection -= &weighted * inverse(&information) * weighted.transpose();
-        log_determinant += information.determinant().ln();
+        log_determinant += information.determinant().abs().ln();
     }
     let misfit = (data.transpose() * &projection * &data)[(0, 0)];
     let likelihood = -((len - flat.ncols()) as f64 * TAU.ln() + log_determinant + misfit) / 2.0;
