@@ -43,8 +43,8 @@ impl Conditional {
 pub struct Description {
     /// The nodes, in the order of their indices in a [`Model`].
     pub nodes: Vec<Conditional>,
-/// Whether the model declares a parameter, unused, so that gdag prepares for many steps.
-pub has_parameter: bool,
+    /// Whether the model declares a parameter, unused, so that gdag prepares for many steps.
+    pub has_parameter: bool,
 }
 
 impl Description {
@@ -91,7 +91,9 @@ impl Description {
     /// gdag's only way to name an unknown parent is a handle from another model, so it becomes one.
     pub fn rebuild(&self, model: &mut Model, precision: impl Fn(&Conditional) -> f64) {
         model.clear();
-if self.has_parameter { model.parameter("unused", Prior::flat()); }
+        if self.has_parameter {
+            model.parameter("unused", Prior::flat());
+        }
         let mut parents = Vec::new();
         for node in &self.nodes {
             parents.clear();

@@ -10,7 +10,7 @@ use rand::Rng;
 
 use crate::engine::{Engine, Request, on_system};
 use crate::model::CONSTANT;
-use crate::system::{Combination, Summary};
+use crate::system::{Combination, Context, Summary};
 use crate::{Accuracy, Draw, Error, Linear, Parameter, Result, Term};
 
 pub use estimate::EstimatedVariances;
@@ -90,6 +90,20 @@ impl Posterior<'_> {
         self.covariance(&expression, &expression)
     }
 
+    /// The [variance](Self::variance) of each of `count` expressions, in parallel.
+    ///
+    /// One whose nodes share no row of the model takes an eighth of a solve. To make many such
+    /// predictions cheap, [announce](crate::Model::announce) them.
+    pub fn variances_of<L: Linear>(
+        &mut self,
+        count: usize,
+        expression: impl Fn(usize) -> L + Sync,
+    ) -> Result<Vec<f64>> {
+        self.variances_with(count, &|context, index| {
+            Ok(resolve(context, expression(index))?.1)
+        })
+    }
+
     /// The covariance of two nodes or linear expressions.
     pub fn covariance(&mut self, a: impl Linear, b: impl Linear) -> Result<f64> {
         self.covariance_of(&self.resolve(a)?.1, &self.resolve(b)?.1)
@@ -152,6 +166,21 @@ impl Posterior<'_> {
         on_system!(self.engine.active(), |system| system.summary)
     }
 
+    // Not generic, so that the work is compiled here and not in the caller's crate.
+    fn variances_with(
+        &mut self,
+        count: usize,
+        combination: &(dyn Fn(Context<'_>, usize) -> Result<Combination> + Sync),
+    ) -> Result<Vec<f64>> {
+        self.engine.ask(self.request, |active, context| {
+            on_system!(active, |system| system.variances_of(
+                context,
+                count,
+                &|index| combination(context, index)
+            ))
+        })
+    }
+
     fn covariance_of(&mut self, a: &Combination, b: &Combination) -> Result<f64> {
         let singly = self.engine.single_solves > 0 && !a.is_empty() && !b.is_empty();
         self.engine.single_solves -= u64::from(singly);
@@ -181,44 +210,49 @@ impl Posterior<'_> {
         Ok(draws)
     }
 
-    /// The known part of an expression, and its combination of latent nodes.
     fn resolve(&self, expression: impl Linear) -> Result<(DoubleDouble, Combination)> {
-        let mut terms: smallvec::SmallVec<[Term; 8]> = smallvec::SmallVec::new();
-        expression.for_each_term(&mut |term| terms.push(term));
-        let (model, mut known, mut combination) =
-            (self.request.model, DoubleDouble::ZERO, Combination::new());
-        for term in &terms {
-            if !model.owns(term) {
-                return Err(model.handle_error(term.coefficient.is_overfull(), None));
-            }
-            let coefficient = term.coefficient.value(&self.engine.numbers.slots);
-            if !coefficient.is_finite() {
-                return Err(Error::InvalidArgument(format!(
-                    "the expression has the coefficient {coefficient}; expected a finite number"
-                )));
-            }
-            match if term.node == CONSTANT {
-                NONE
-            } else {
-                self.engine.structure.column_of[term.node as usize]
-            } {
-                NONE => {
-                    known = known.plus_product(coefficient.into(), model.known(term.node).into())
-                }
-                column => combination.push((column, coefficient)),
-            }
-        }
-        combination.sort_by_key(|&(column, _)| column);
-        let add = |repeats: &[(u32, f64)]| {
-            let sum = repeats.iter().fold(DoubleDouble::ZERO, |sum, term| {
-                sum.add_accurate(term.1.into())
-            });
-            (repeats[0].0, sum.rounded())
-        };
-        combination = combination.chunk_by(|a, b| a.0 == b.0).map(add).collect();
-        combination.retain(|&(_, coefficient)| coefficient != 0.0);
-        Ok((known, combination))
+        resolve(self.engine.context(self.request), expression)
     }
+}
+
+/// The known part of an expression, and its combination of latent nodes.
+fn resolve(context: Context<'_>, expression: impl Linear) -> Result<(DoubleDouble, Combination)> {
+    let mut terms: smallvec::SmallVec<[Term; 8]> = smallvec::SmallVec::new();
+    expression.for_each_term(&mut |term| terms.push(term));
+    let (model, mut known, mut combination) = (
+        context.model,
+        DoubleDouble::ZERO,
+        Combination::with_capacity(terms.len()),
+    );
+    for term in &terms {
+        if !model.owns(term) {
+            return Err(model.handle_error(term.coefficient.is_overfull(), None));
+        }
+        let coefficient = term.coefficient.value(&context.rows.numbers.slots);
+        if !coefficient.is_finite() {
+            return Err(Error::InvalidArgument(format!(
+                "the expression has the coefficient {coefficient}; expected a finite number"
+            )));
+        }
+        match if term.node == CONSTANT {
+            NONE
+        } else {
+            context.rows.structure.column_of[term.node as usize]
+        } {
+            NONE => known = known.plus_product(coefficient.into(), model.known(term.node).into()),
+            column => combination.push((column, coefficient)),
+        }
+    }
+    combination.sort_by_key(|&(column, _)| column);
+    let add = |repeats: &[(u32, f64)]| {
+        let sum = repeats.iter().fold(DoubleDouble::ZERO, |sum, term| {
+            sum.add_accurate(term.1.into())
+        });
+        (repeats[0].0, sum.rounded())
+    };
+    combination = combination.chunk_by(|a, b| a.0 == b.0).map(add).collect();
+    combination.retain(|&(_, coefficient)| coefficient != 0.0);
+    Ok((known, combination))
 }
 
 /// The derivative of the log marginal likelihood by each parameter.

@@ -83,7 +83,9 @@ impl Family {
     fn with_spread(&self, seed: u64, decades: f64) -> Description {
         let mut builder = Builder::new(seed, decades);
         (self.build)(&mut builder);
-if seed % 5 == 4 { regressions::repeat_observations(&mut builder); }
+        if seed % 5 == 4 {
+            regressions::repeat_observations(&mut builder);
+        }
         builder.description
     }
 }

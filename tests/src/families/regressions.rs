@@ -89,13 +89,20 @@ pub fn with_long_rows(model: &mut Builder, precision: impl Fn(&mut Builder) -> f
 pub fn repeat_observations(model: &mut Builder) {
     model.description.has_parameter = true;
     for node in model.description.nodes.clone() {
-        let Some(value) = node.value.filter(|_| node.is_noisy() && node.parents.len() <= 12) else {
+        let Some(value) = node
+            .value
+            .filter(|_| node.is_noisy() && node.parents.len() <= 12)
+        else {
             continue;
         };
         for _ in 0..model.count(20..=50) {
             let value = Some(value + model.normal() / node.precision.sqrt());
             let precision = node.precision * (1.0 + model.normal().abs());
-            model.description.nodes.push(crate::Conditional { value, precision, ..node.clone() });
+            model.description.nodes.push(crate::Conditional {
+                value,
+                precision,
+                ..node.clone()
+            });
         }
     }
 }

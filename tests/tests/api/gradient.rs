@@ -3,7 +3,7 @@
 use gdag::{
     Coefficient, Dual, DualNum, Expression, Model, Precision, Prior, Sd, Solver, Variance, seeded,
 };
-use gdag_tests::{Description, Oracle, fingerprint, with_handles, with_threads};
+use gdag_tests::{Conditional, Description, Oracle, fingerprint, with_handles, with_threads};
 use proptest::prelude::*;
 use rand::RngExt;
 
@@ -64,16 +64,25 @@ struct Parametrised {
 
 impl Parametrised {
     fn new(base: Description, seed: u64) -> Self {
-        let mut rng = seeded(seed);
-        let choices = base.nodes.iter().map(|node| Choice {
-            intercept: rng.random_range(0..FACTORS),
-            parents: node
-                .parents
+        let choices = base.nodes.iter().enumerate().map(|(index, node)| {
+            // Repeated observations choose alike, and so share their cross-products.
+            let repeats =
+                |other: &Conditional| other.value.is_some() && other.parents == node.parents;
+            let first = base.nodes[..index]
                 .iter()
-                .map(|_| rng.random_range(0..FACTORS))
-                .collect(),
-            noise: rng.random_range(0..FACTORS),
-            power: [1, -1, -2][rng.random_range(0..3)],
+                .position(repeats)
+                .unwrap_or(index);
+            let mut rng = seeded(seed.wrapping_add(first as u64));
+            Choice {
+                intercept: rng.random_range(0..FACTORS),
+                parents: node
+                    .parents
+                    .iter()
+                    .map(|_| rng.random_range(0..FACTORS))
+                    .collect(),
+                noise: rng.random_range(0..FACTORS),
+                power: [1, -1, -2][rng.random_range(0..3)],
+            }
         });
         Self {
             choices: choices.collect(),

@@ -1,5 +1,6 @@
 //! gdag through its public interface, against the oracle and closed forms.
 
+mod cross_products;
 mod draws;
 mod gradient;
 mod kalman;

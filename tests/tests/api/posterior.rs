@@ -71,6 +71,21 @@ proptest! {
     }
 
     #[test]
+    fn many_variances_come_at_once_whether_announced_or_not(family in family(), seed: u64, announced in 0..40usize) {
+        let (description, oracle) = proper(family, seed)?;
+        let (mut model, mut solver, mut rng) = (description.to_model(), gdag::Solver::new(), seeded(seed));
+        let all = [(); 40].map(|()| combination(&description, &mut rng));
+        let handles = all.each_ref().map(|terms| with_handles(&model, terms).collect::<Vec<_>>());
+        handles[..announced].iter().for_each(|terms| model.announce(terms));
+        let mut posterior = solver.posterior(&model)?;
+        assert_close("the likelihood", posterior.log_marginal_likelihood(), oracle.log_marginal_likelihood, 1.0);
+        let floor = 1e-12 * oracle.variances.iter().copied().fold(0.0, f64::max);
+        for (terms, variance) in all.iter().zip(posterior.variances_of(all.len(), |index| &handles[index])?) {
+            assert_close("a variance", variance, oracle.covariance(terms, terms), floor);
+        }
+    }
+
+    #[test]
     fn the_density_is_right_at_draws_and_elsewhere(family in family(), seed: u64, ordering in ordering()) {
         let (description, oracle) = proper(family, seed)?;
         let (model, mut solver) = (description.to_model(), ordered(ordering));

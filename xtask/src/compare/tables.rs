@@ -112,7 +112,10 @@ pub fn read(path: &Path) -> Result<Description> {
             parents,
         });
     }
-    Ok(Description { nodes, has_parameter: false })
+    Ok(Description {
+        nodes,
+        has_parameter: false,
+    })
 }
 
 #[cfg(test)]

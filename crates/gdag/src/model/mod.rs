@@ -81,7 +81,8 @@ pub(crate) enum Role {
     Latent,
     Observed,
     Constraint,
-    /// Part of the prior that is held at 0: a row of an undirected field, or a pinned variable.
+    /// Part of the prior that is held at 0: a row of an undirected field or, with flat noise, a
+    /// pinned variable or an announced expression.
     Potential,
 }
 
@@ -192,6 +193,12 @@ impl Model {
         self.push(Role::Constraint, value, expression, exact)
     }
 
+    /// Says that the variance of `expression` will be asked for, as that of a prediction is. It can
+    /// then be looked up like that of an observation's mean. The distribution stays as it is.
+    pub fn announce(&mut self, expression: impl Linear) {
+        self.potential(expression, Flat);
+    }
+
     /// Multiplies the prior by the normal density of `mean` at 0.
     pub(crate) fn potential(&mut self, mean: impl Linear, noise: impl Noise) -> Node {
         self.push(Role::Potential, 0.0, mean, noise.measured())
@@ -222,7 +229,7 @@ impl Model {
         self.len() - self.observed
     }
 
-    /// The number of observations and constraints, with the rows of undirected fields.
+    /// The number of observations and constraints, with undirected fields' rows and announcements.
     pub fn observed_count(&self) -> usize {
         self.observed
     }

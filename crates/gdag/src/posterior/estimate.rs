@@ -7,8 +7,7 @@ use gdag_sparse::{LANES, Lanes, NONE};
 use rand::Rng;
 
 use super::Posterior;
-use crate::rows::Kind;
-use crate::system::WeightedRows;
+use crate::engine::{Engine, on_system};
 use crate::{Error, Result};
 
 /// With fewer draws the standard errors would themselves be too rough to go by.
@@ -69,11 +68,11 @@ impl Posterior<'_> {
         context
             .memory
             .check(bytes as u64, || "estimating the variances".into())?;
-        let (known, means) = (conditional_variances(context.rows), self.means());
+        let (known, means) = (conditional_variances(self.engine), self.means());
         let mut explained = vec![0.0; size];
         for done in (0..draws).step_by(LANES) {
             let deviations = self.deviations(LANES.min(draws - done), next_seed, &means)?;
-            let forces = times_precision(self.engine.context(self.request).rows, &deviations);
+            let forces = times_precision(self.engine, &deviations);
             for (column, sum) in explained.iter_mut().enumerate() {
                 for (deviation, force) in deviations[column].iter().zip(forces[column]) {
                     *sum += (deviation - known[column] * force).powi(2) / draws as f64;
@@ -116,63 +115,51 @@ impl Posterior<'_> {
     }
 }
 
-/// Visits the weight, the columns and the coefficients of each row that is not exact.
-fn for_each_random_row(rows: WeightedRows<'_>, mut visit: impl FnMut(f64, &[u32], &[f64])) {
-    for chunk in &rows.structure.layout.chunks {
-        let own = rows.numbers.of(rows.structure, chunk);
-        chunk.for_each_row(|row| {
-            if row.kind == Kind::Random {
-                visit(
-                    own.weight(row),
-                    row.of(own.columns),
-                    row.of(own.coefficients),
-                );
-            }
-        });
-    }
+/// The assembled matrix, as `(column, row, value)` on and below the diagonal.
+fn entries(engine: &Engine) -> impl Iterator<Item = (usize, usize, f64)> {
+    let pairs = engine.structure.analysis.lower().pairs().enumerate();
+    pairs.map(|(entry, (column, row))| {
+        (
+            column as usize,
+            row as usize,
+            on_system!(engine.active(), |system| system.entry(entry)),
+        )
+    })
 }
 
 /// `1/Kᵢᵢ`, or zero where the estimate must be the plain mean square: an exact row fixes a column
 /// given the others, and a draw does not hold the partial sums of a long row.
-fn conditional_variances(rows: WeightedRows<'_>) -> Vec<f64> {
-    let (structure, layout) = (rows.structure, &rows.structure.layout);
-    let mut is_node = vec![false; structure.size()];
-    for &column in structure.column_of.iter().filter(|&&column| column != NONE) {
+fn conditional_variances(engine: &Engine) -> Vec<f64> {
+    let mut is_node = vec![false; engine.structure.size()];
+    for &column in engine
+        .structure
+        .column_of
+        .iter()
+        .filter(|&&column| column != NONE)
+    {
         is_node[column as usize] = true;
     }
-    let mut precisions = vec![0.0; structure.size()];
-    for_each_random_row(rows, |weight, columns, coefficients| {
-        let is_whole = columns.iter().all(|&column| is_node[column as usize]);
-        for (&column, a) in columns.iter().zip(coefficients) {
-            precisions[column as usize] += if is_whole {
-                weight * a * a
-            } else {
-                f64::INFINITY
-            };
+    let mut precisions = vec![0.0; is_node.len()];
+    for (column, row, value) in entries(engine) {
+        if !(is_node[column] && is_node[row]) {
+            (precisions[column], precisions[row]) = (f64::INFINITY, f64::INFINITY);
+        } else if column == row {
+            precisions[column] += value;
         }
-    });
-    for entry in layout.exact.iter().flat_map(|row| row.entries.clone()) {
-        precisions[layout.columns[entry] as usize] = f64::INFINITY;
     }
     precisions.into_iter().map(f64::recip).collect()
 }
 
-/// `K x`, by the random rows alone.
-fn times_precision(rows: WeightedRows<'_>, x: &[Lanes<f64>]) -> Vec<Lanes<f64>> {
-    let add = |sum: &mut Lanes<f64>, factor: f64, lanes: Lanes<f64>| {
-        (0..LANES).for_each(|lane| sum[lane] += factor * lanes[lane]);
-    };
+/// `K x`, which is right wherever the conditional variance is not zero.
+fn times_precision(engine: &Engine, x: &[Lanes<f64>]) -> Vec<Lanes<f64>> {
     let mut product = vec![[0.0; LANES]; x.len()];
-    for_each_random_row(rows, |weight, columns, coefficients| {
-        let terms = columns
-            .iter()
-            .map(|&column| column as usize)
-            .zip(coefficients);
-        let mut residual = [0.0; LANES];
-        terms
-            .clone()
-            .for_each(|(column, &a)| add(&mut residual, a, x[column]));
-        terms.for_each(|(column, &a)| add(&mut product[column], weight * a, residual));
-    });
+    for (column, row, value) in entries(engine) {
+        for lane in 0..LANES {
+            product[row][lane] += value * x[column][lane];
+            if row != column {
+                product[column][lane] += value * x[row][lane];
+            }
+        }
+    }
     product
 }

@@ -2,6 +2,7 @@
 
 use gdag_sparse::{NONE, Pattern};
 
+use super::long::LONG;
 use crate::Model;
 use crate::model::{CONSTANT, Role};
 
@@ -132,6 +133,8 @@ impl Rows {
 
 pub(super) struct Lowered {
     pub rows: Rows,
+    /// The variables of each announced expression.
+    pub announced: Pattern,
     /// The variable of each node, or [`NONE`] if it is observed.
     pub variable_of: Vec<u32>,
     /// The next edge in each edge's list, or [`NONE`].
@@ -147,7 +150,7 @@ pub(super) fn lower(model: &Model, omitted: &[u32]) -> Lowered {
     // Pages that only omitted rows would use are never touched.
     let mut next_edge = vec![0; model.edges.len()];
     let (mut node_depth, mut depth) = (Vec::<u32>::with_capacity(model.len()), Vec::new());
-    let mut entries: Vec<(u32, Source)> = Vec::new();
+    let (mut entries, mut announced) = (Vec::<(u32, Source)>::new(), Pattern::default());
     for (index, node) in (0..).zip(&model.nodes) {
         let (mut constants, mut own_depth) = (NONE, 0);
         entries.clear();
@@ -186,6 +189,9 @@ pub(super) fn lower(model: &Model, omitted: &[u32]) -> Lowered {
             entries.push((depth.len() as u32, Source::ONE));
             depth.push(own_depth);
         }
+        if node.is_flat() && node.role == Role::Potential && entries.len() <= LONG {
+            announced.push(entries.iter().map(|entry| entry.0));
+        }
         if has_row && !node.is_flat() {
             let kind = if node.is_exact() {
                 Kind::Exact
@@ -204,6 +210,7 @@ pub(super) fn lower(model: &Model, omitted: &[u32]) -> Lowered {
     }
     Lowered {
         rows,
+        announced,
         variable_of,
         next_edge,
         depth,

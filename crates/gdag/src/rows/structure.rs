@@ -62,6 +62,7 @@ impl Structure {
             .check((LOWERING_BYTES * (nodes + edges - kept)) as u64, what)?;
         let Lowered {
             mut rows,
+            announced: mut joined,
             variable_of,
             next_edge,
             depth,
@@ -82,9 +83,10 @@ impl Structure {
             depth.len(),
         );
         let excess = depth.len() as f64 - (rows.origins.len() + cross.nodes.len()) as f64;
+        cross.join(&variable_of, &mut joined);
         let analysis = analyse(
             model,
-            (&mut rows, &cross),
+            (&mut rows, joined),
             (&variable_of, &next_edge),
             &depth,
             (backend, settings),
@@ -181,22 +183,25 @@ impl Structure {
     }
 }
 
-/// Splits the long rows, adds the multipliers and analyses the result.
+/// Splits the long rows, adds the multipliers and analyses the result, with the further cliques
+/// that are to be `joined`.
 fn analyse(
     model: &Model,
-    (rows, cross): (&mut Rows, &CrossProducts),
+    (rows, joined): (&mut Rows, Pattern),
     links: (&[u32], &[u32]),
     depth: &[u32],
     (backend, settings): (&dyn Backend, &Settings),
 ) -> Result<Arc<dyn Analysis>> {
     let (mut variables, mut order) = (depth.len(), None);
     let graph = |size: usize, cliques: &Pattern| {
-        if cross.is_empty() {
+        if joined.is_empty() {
             return Graph::from_cliques(size, cliques, settings);
         }
-        let mut cliques = cliques.clone();
-        cross.join(links.0, &mut cliques);
-        Graph::from_cliques(size, &cliques, settings)
+        let all = cliques
+            .iter()
+            .chain(joined.iter())
+            .map(|clique| clique.iter().copied());
+        Graph::from_cliques(size, &all.collect(), settings)
     };
     if let Some(long) = long::find(&rows.variables, variables) {
         let short = rows.variables.iter().zip(&long).filter(|(_, long)| !**long);

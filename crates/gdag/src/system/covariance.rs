@@ -1,144 +1,21 @@
-//! Marginal variances from the selected inverse, and covariances of linear combinations.
+//! Covariances of linear combinations: looked up in the selected inverse, or solved for.
 
-use gdag_sparse::{Buffer, DoubleDouble, LANES, NONE, Scalar};
+use gdag_sparse::{DoubleDouble, LANES, Pattern, Scalar, vectorised};
 use rayon::prelude::*;
 
-use super::accuracy::{MARGIN, VARIANCE_FLOOR, total, worse, worst};
-use super::{Arithmetic, Context, Outcome, RUN, System};
+use super::accuracy::{MARGIN, VARIANCE_FLOOR, total, worse};
+use super::{Arithmetic, Context, Failure, Outcome, RUN, System};
 use crate::{Error, Result};
 
-/// A combination with more terms is cheaper to solve for than to look up.
-const SHORT: usize = 32;
+/// What repeating the factorisation and its inverse in double-double costs, in factorisations.
+const FALL_BACK: u64 = 60;
 
 /// The sorted, distinct columns of a linear combination, with their coefficients.
 pub(crate) type Combination = Vec<(u32, f64)>;
 
-pub(super) struct Inverse<T> {
-    /// On the pattern of the matrix.
-    pub values: Buffer<T>,
-    /// The size of the terms in each diagonal entry.
-    sums: Buffer<f64>,
-    variances: Buffer<f64>,
-    inverted: bool,
-    /// The largest relative error of `variances`, once they have been checked.
-    error: Option<f64>,
-}
-
-impl<T> Inverse<T> {
-    pub fn invalidate(&mut self) {
-        (self.inverted, self.error) = (false, None);
-    }
-}
-
 impl<T: Scalar> System<T> {
-    /// The inverse on the pattern of the matrix, computed once per factorisation.
-    pub(super) fn invert(&mut self, context: Context<'_>) -> Result<&mut Inverse<T>> {
-        let structure = context.rows.structure;
-        let inverse = match &mut self.inverse {
-            Some(inverse) => inverse,
-            none => {
-                let cost = self.cost;
-                let what = || format!("inverting a Cholesky factor with {} entries", cost.entries);
-                context
-                    .memory
-                    .check(cost.inverse_bytes * Self::WIDTH, what)?;
-                none.insert(Inverse {
-                    values: Buffer::zeroed(structure.analysis.lower().indices().len())?,
-                    sums: Buffer::zeroed(structure.size())?,
-                    variances: Buffer::zeroed(structure.size())?,
-                    inverted: false,
-                    error: None,
-                })
-            }
-        };
-        if !inverse.inverted {
-            self.factor
-                .invert(&mut inverse.values, &mut inverse.sums, context.cancellation)?;
-            inverse.inverted = true;
-        }
-        Ok(inverse)
-    }
-
-    /// The marginal variance of each node's column.
-    pub fn variances(&mut self, context: Context<'_>) -> Outcome<&[f64]> {
-        if self.invert(context)?.error.is_none() {
-            let (error, column) = self.check_variances(context);
-            self.vouch(context, error, column)?;
-            self.invert(context)?.error = Some(worse(error, self.summary.variance_error));
-        }
-        Ok(&self.invert(context)?.variances)
-    }
-
-    /// Fills in the variances, and returns the largest relative error with its column.
-    fn check_variances(&mut self, context: Context<'_>) -> (f64, u32) {
-        let (structure, lower) = (
-            context.rows.structure,
-            context.rows.structure.analysis.lower(),
-        );
-        let Inverse {
-            values,
-            sums,
-            variances,
-            ..
-        } = self.inverse.as_mut().expect("the matrix was inverted");
-        let (values, sums, sensitivities) = (
-            &values[..],
-            &sums[..],
-            self.summary
-                .accuracy
-                .refined
-                .then_some(&self.sensitivities[..]),
-        );
-        let roundoff = self.summary.roundoff;
-        let error = |column: usize| {
-            roundoff * (sums[column] + sensitivities.map_or(0.0, |all| all[column]))
-        };
-        let diagonal = variances
-            .par_iter_mut()
-            .zip(lower.starts())
-            .with_min_len(RUN);
-        diagonal.for_each(|(variance, &start)| *variance = values[start].rounded().max(0.0));
-        if structure.layout.exact.is_empty() {
-            let variances = &variances[..];
-            return worst(variances.len(), |column| error(column) / variances[column]);
-        }
-        // Partial sums and multipliers are no one's answer, and a determined node's is known.
-        let mut floors = vec![f64::INFINITY; variances.len()];
-        structure
-            .column_of
-            .iter()
-            .filter(|&&column| column != NONE)
-            .for_each(|&column| floors[column as usize] = 0.0);
-        structure
-            .determined
-            .iter()
-            .for_each(|&column| floors[column as usize] = f64::INFINITY);
-        variances
-            .iter_mut()
-            .zip(&floors)
-            .filter(|(_, floor)| floor.is_infinite())
-            .for_each(|(variance, _)| *variance = 0.0);
-        // Only the last resort settles for the floor, so that tiny variances are mostly right too.
-        if Arithmetic::of::<T>() == Arithmetic::DoubleDouble {
-            let conditional = Self::conditional_variances(&self.matrix, context);
-            // What cannot be told from zero is zero, even where the neighbours are too.
-            for (column, (variance, floor)) in variances.iter_mut().zip(&mut floors).enumerate() {
-                if *variance < MARGIN * error(column) {
-                    (*variance, *floor) = (0.0, floor.max(VARIANCE_FLOOR * conditional(column)));
-                }
-            }
-            for (a, b) in lower.pairs().map(|(a, b)| (a as usize, b as usize)) {
-                floors[a] = floors[a].max(VARIANCE_FLOOR * variances[b]);
-                floors[b] = floors[b].max(VARIANCE_FLOOR * variances[a]);
-            }
-        }
-        let variances = &variances[..];
-        worst(variances.len(), |column| {
-            error(column) / variances[column].max(floors[column])
-        })
-    }
-
-    /// The posterior covariance of two linear combinations.
+    /// The posterior covariance of two linear combinations. Asking about every node or every edge
+    /// costs one inversion, and not a solve each.
     pub fn covariance(
         &mut self,
         context: Context<'_>,
@@ -148,68 +25,90 @@ impl<T: Scalar> System<T> {
         if a.is_empty() || b.is_empty() {
             return Ok(0.0);
         }
-        match self.look_up(context, a, b) {
-            Ok(Some(covariance)) => Ok(covariance),
-            // A solve needs no more memory.
-            Ok(None) | Err(super::Failure::Other(Error::OutOfMemory { .. })) => {
-                self.solve_for(context, a, b)
+        let lower = context.rows.structure.analysis.lower();
+        let is_held = [(a, a), (b, b), (a, b)]
+            .iter()
+            .all(|(a, b)| for_each_entry(lower, a, b, |_, _, _| ()).is_some());
+        if is_held && self.can_look_up(context)? {
+            let table = self.table();
+            let found = table
+                .look_up(lower, a)
+                .zip(table.look_up(lower, b))
+                .and_then(|(first, second)| {
+                    let covariance = match first.0.min(second.0) {
+                        _ if a == b => first.0,
+                        0.0 => return None,
+                        _ => table.product(lower, a, b)?,
+                    };
+                    Some((covariance, worse(first.1, second.1)))
+                });
+            if let Some((covariance, _)) =
+                found.filter(|found| self.vouch(context, found.1, 0).is_ok())
+            {
+                return Ok(covariance);
             }
-            Err(failure) => Err(failure),
         }
+        self.solve_for(context, a, b)
     }
 
-    /// The covariance from the selected inverse, if that holds its terms and they do not cancel.
-    /// Asking about every node or every edge then costs one inversion, and not a solve each.
-    fn look_up(
+    /// The variance of each of `count` combinations.
+    pub fn variances_of(
         &mut self,
         context: Context<'_>,
-        a: &Combination,
-        b: &Combination,
-    ) -> Outcome<Option<f64>> {
-        let lower = context.rows.structure.analysis.lower();
-        let terms = |a: &Combination, b: &Combination| -> Option<Vec<(usize, f64, f64)>> {
-            let pairs = a.iter().flat_map(|&a| b.iter().map(move |&b| (a, b)));
-            pairs
-                .map(|((i, x), (j, y))| Some((lower.position(i.min(j) as usize, i.max(j))?, x, y)))
-                .collect()
-        };
-        if a.len().max(b.len()) > SHORT {
-            return Ok(None);
+        count: usize,
+        combination: &(dyn Fn(usize) -> Result<Combination> + Sync),
+    ) -> Outcome<Vec<f64>> {
+        let (lower, cost) = (context.rows.structure.analysis.lower(), self.cost);
+        let solves = |count: usize| 4 * count.next_multiple_of(LANES) as u64 * cost.entries;
+        let (mut variances, mut errors) = (vec![0.0; count], vec![f64::NAN; count]);
+        if solves(count) > cost.inverse_flops && self.can_look_up(context)? {
+            let table = self.table();
+            let each = variances.par_iter_mut().zip(&mut errors).enumerate();
+            each.try_for_each(|(index, (variance, error))| {
+                context.cancellation.check()?;
+                (*variance, *error) = table
+                    .look_up(lower, &combination(index)?)
+                    .unwrap_or((0.0, f64::NAN));
+                Ok::<_, Error>(())
+            })?;
         }
-        let (Some(aa), Some(bb), Some(ab)) = (terms(a, a), terms(b, b), terms(a, b)) else {
-            return Ok(None);
-        };
-        let variances = self.variances(context)?;
-        if let ([(column, x)], true) = (&a[..], a == b) {
-            return Ok(Some(x * x * variances[*column as usize]));
-        }
-        let spread = |c: &Combination| {
-            c.iter()
-                .map(|&(column, x)| x.abs() * variances[column as usize].sqrt())
-                .sum::<f64>()
-        };
-        let spreads = [spread(a), spread(b)];
-        // The errors of a variance that counts as zero are not bounded by it.
-        let vanishes = a
+        let is_good = |error: f64| error * MARGIN <= context.tolerance;
+        let cancelling = errors
             .iter()
-            .chain(b)
-            .any(|&(column, _)| variances[column as usize] == 0.0);
-        let inverse = self.invert(context)?;
-        let sum = |terms: &[(usize, f64, f64)]| {
-            let term = |sum: T, &(entry, x, y): &(usize, f64, f64)| {
-                sum.plus_product(T::from(x) * T::from(y), inverse.values[entry])
-            };
-            terms.iter().fold(T::ZERO, term).rounded()
-        };
-        let cancellation = worse(
-            spreads[0].powi(2) / sum(&aa).max(0.0),
-            spreads[1].powi(2) / sum(&bb).max(0.0),
-        );
-        let (error, covariance) = (
-            inverse.error.unwrap_or(f64::INFINITY) * cancellation,
-            sum(&ab),
-        );
-        Ok((!vanishes && self.vouch(context, error, 0).is_ok()).then_some(covariance))
+            .filter(|&&error| !is_good(error) && !error.is_nan())
+            .count();
+        if Arithmetic::of::<T>() == Arithmetic::Double
+            && solves(cancelling) > FALL_BACK * (cost.flops + cost.entries * 100)
+        {
+            return Err(Failure::Inaccurate {
+                error: f64::INFINITY,
+                column: 0,
+            });
+        }
+        self.vouch(
+            context,
+            errors
+                .iter()
+                .copied()
+                .filter(|&error| is_good(error))
+                .fold(0.0, f64::max),
+            0,
+        )?;
+        let unknown: Vec<usize> = (0..count)
+            .filter(|&index| !is_good(errors[index]))
+            .collect();
+        for indices in unknown.chunks(LANES) {
+            let combinations: Vec<Combination> = indices
+                .iter()
+                .map(|&index| combination(index))
+                .collect::<Result<_>>()?;
+            let solved = self.solve_each(context, &combinations.iter().collect::<Vec<_>>())?;
+            indices
+                .iter()
+                .zip(solved)
+                .for_each(|(&index, variance)| variances[index] = variance);
+        }
+        Ok(variances)
     }
 
     /// The covariance of two combinations that are not empty, from one solve.
@@ -219,30 +118,52 @@ impl<T: Scalar> System<T> {
         a: &Combination,
         b: &Combination,
     ) -> Outcome<f64> {
+        let vanishes = self.solve_each(context, &[a, b])?.contains(&0.0);
+        Ok(if vanishes { 0.0 } else { self.dot(a, 1) })
+    }
+
+    /// Whether the selected inverse is at hand. Without the memory for it, solves need no more.
+    fn can_look_up(&mut self, context: Context<'_>) -> Outcome<bool> {
+        match self.variances(context) {
+            Err(Failure::Other(Error::OutOfMemory { .. })) => Ok(false),
+            outcome => outcome.map(|_| true),
+        }
+    }
+
+    fn table(&self) -> Table<'_, T> {
+        let inverse = self.inverse.as_ref().expect("the matrix was inverted");
+        Table {
+            values: &inverse.values,
+            variances: &inverse.variances,
+            error: inverse.error.unwrap_or(f64::INFINITY),
+        }
+    }
+
+    /// Solves for a combination in each lane, and returns their variances.
+    fn solve_each(
+        &mut self,
+        context: Context<'_>,
+        combinations: &[&Combination],
+    ) -> Outcome<Vec<f64>> {
         let lanes = self.lanes.get_mut();
         lanes
             .par_iter_mut()
             .with_min_len(RUN)
             .for_each(|lanes| *lanes = [T::ZERO; LANES]);
-        for (lane, combination) in [a, b].into_iter().enumerate() {
+        for (lane, combination) in combinations.iter().enumerate() {
             combination
                 .iter()
                 .for_each(|&(column, x)| lanes[column as usize][lane] = T::from(x));
         }
         self.factor.solve(lanes, context.cancellation)?;
-        let (lanes, magnitudes) = (&*lanes, self.factor.magnitudes());
-        let dot = |c: &Combination, lane: usize| {
-            let term = |sum: DoubleDouble, &(column, x): &(u32, f64)| {
-                sum.plus_product(x.into(), lanes[column as usize][lane].widened())
-            };
-            c.iter().fold(DoubleDouble::ZERO, term).0
-        };
         let settles = Arithmetic::of::<T>() == Arithmetic::DoubleDouble
             && !context.rows.structure.layout.exact.is_empty();
-        let conditional = Self::conditional_variances(&self.matrix, context);
-        let (mut error, mut vanishes) = (0.0, false);
-        for (lane, combination) in [a, b].into_iter().enumerate() {
-            let variance = dot(combination, lane);
+        let judge = |(lane, combination): (usize, &&Combination)| {
+            let Some(&(first, _)) = combination.first() else {
+                return Ok(0.0);
+            };
+            let (lanes, magnitudes) = (self.lanes.get(), self.factor.magnitudes());
+            let conditional = Self::conditional_variances(&self.matrix, context);
             let own: f64 = combination
                 .iter()
                 .map(|&(column, x)| x * x * conditional(column as usize))
@@ -250,18 +171,117 @@ impl<T: Scalar> System<T> {
             let solution = total(lanes.len(), |column| {
                 magnitudes[column] * lanes[column][lane].rounded().powi(2)
             });
-            let absolute = self.summary.roundoff * (solution + own);
+            let (variance, absolute) = (
+                self.dot(combination, lane),
+                self.summary.roundoff * (solution + own),
+            );
             let is_zero = variance < MARGIN * absolute;
             let floor = if settles && is_zero {
                 VARIANCE_FLOOR * worse(own, solution)
             } else {
                 0.0
             };
-            error = worse(error, absolute / variance.max(floor));
-            vanishes |= is_zero;
-        }
-        let covariance = if vanishes { 0.0 } else { dot(a, 1) };
-        self.vouch(context, error, a[0].0)?;
-        Ok(covariance)
+
+            self.vouch(context, absolute / variance.max(floor), first)?;
+            Ok(if is_zero { 0.0 } else { variance })
+        };
+        combinations.iter().enumerate().map(judge).collect()
     }
+
+    /// A combination of the solution in `lane`.
+    fn dot(&self, combination: &Combination, lane: usize) -> f64 {
+        let lanes = self.lanes.get();
+        let term = |sum: DoubleDouble, &(column, x): &(u32, f64)| {
+            sum.plus_product(x.into(), lanes[column as usize][lane].widened())
+        };
+        combination.iter().fold(DoubleDouble::ZERO, term).0
+    }
+}
+
+/// The selected inverse, with the relative error of its variances.
+struct Table<'a, T> {
+    values: &'a [T],
+    variances: &'a [f64],
+    error: f64,
+}
+
+impl<T: Scalar> Table<'_, T> {
+    /// The variance of a combination and its relative error, which grows as its terms cancel.
+    fn look_up(&self, lower: &Pattern, a: &Combination) -> Option<(f64, f64)> {
+        let variance = |column: u32| self.variances[column as usize];
+        match a[..] {
+            [] => Some((0.0, 0.0)),
+            [(column, x)] => Some((x * x * variance(column), 0.0)),
+            // The errors of a variance that counts as zero are not bounded by it.
+            _ if a.iter().any(|&(column, _)| variance(column) == 0.0) => None,
+            _ => {
+                let spread: f64 = a
+                    .iter()
+                    .map(|&(column, x)| x.abs() * variance(column).sqrt())
+                    .sum();
+                let total = self.product(lower, a, a)?;
+                Some((total, self.error * spread * spread / total.max(0.0)))
+            }
+        }
+    }
+
+    /// `a'Σb`.
+    fn product(&self, lower: &Pattern, a: &Combination, b: &Combination) -> Option<f64> {
+        vectorised(
+            #[inline(always)]
+            || {
+                let mut sum = T::ZERO;
+                for_each_entry(
+                    lower,
+                    a,
+                    b,
+                    #[inline(always)]
+                    |entry, x, y| {
+                        sum = sum.plus_product(
+                            T::ZERO.plus_product(x.into(), y.into()),
+                            self.values[entry],
+                        );
+                    },
+                )?;
+                Some(sum.rounded())
+            },
+        )
+    }
+}
+
+/// Visits entries of the matrix with coefficients, whose products sum to `a'Σb`. `None` if one is not
+/// on its pattern.
+#[inline(always)]
+fn for_each_entry(
+    lower: &Pattern,
+    a: &Combination,
+    b: &Combination,
+    mut visit: impl FnMut(usize, f64, f64),
+) -> Option<()> {
+    // Each pair is found in the column of its earlier member. A variance has each pair twice.
+    let sides = if std::ptr::eq(a, b) {
+        &[(a, b, 1.0, 2.0)][..]
+    } else {
+        &[(a, b, 1.0, 1.0), (b, a, 0.0, 1.0)]
+    };
+    for &(a, b, on_diagonal, below) in sides {
+        for &(column, x) in a {
+            let mut entries = lower.range(column as usize);
+            for &(row, y) in &b[b.partition_point(|term| term.0 < column)..] {
+                let rows = &lower.indices()[entries.clone()];
+                entries.start += if rows.first() == Some(&row) {
+                    0
+                } else {
+                    rows.binary_search(&row).ok()?
+                };
+                visit(
+                    entries.start,
+                    x * if row == column { on_diagonal } else { below },
+                    y,
+                );
+                entries.start += 1;
+            }
+        }
+    }
+    Some(())
 }

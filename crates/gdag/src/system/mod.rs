@@ -8,6 +8,7 @@ mod covariance;
 mod cross;
 mod diagnosis;
 mod gradient;
+mod inverse;
 mod passes;
 
 use std::sync::Arc;
@@ -66,7 +67,7 @@ pub(crate) struct System<T> {
     /// For each column `m` of the inverse, `m' D m`: how far rounding can move its variance. They
     /// are measured when the mean is refined.
     sensitivities: Buffer<f64>,
-    inverse: Option<covariance::Inverse<T>>,
+    inverse: Option<inverse::Inverse<T>>,
     cost: Cost,
     pub summary: Summary,
 }
@@ -137,6 +138,11 @@ impl<T: Scalar> System<T> {
             self.solutions.get(),
             self.summary.accuracy.refined.then_some(&self.rests[..]),
         )
+    }
+
+    /// An entry of the assembled matrix.
+    pub fn entry(&self, position: usize) -> f64 {
+        self.matrix.get()[position][0].rounded()
     }
 
     /// The variance of each column given all others, with exact rows at their stand-in weights.

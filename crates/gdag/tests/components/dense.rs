@@ -22,6 +22,11 @@ pub fn inverse(matrix: &Matrix) -> Matrix {
     matrix.full_piv_lu().inverse()
 }
 
+fn log_determinant(matrix: &Matrix) -> f64 {
+    let eigenvalues = matrix.self_adjoint_eigenvalues(Side::Lower).unwrap();
+    eigenvalues.iter().map(|value| value.ln()).sum()
+}
+
 pub fn identity(len: usize) -> Matrix {
     Mat::identity(len, len)
 }
@@ -71,11 +76,12 @@ pub fn check_values(mut model: Model, values: &[Expression], covariance: &Matrix
         model.observe(data[(i, 0)], value, Sd(NOISE));
     }
     let marginal = covariance + NOISE * NOISE * identity(len);
-    let (mut projection, mut log_determinant) = (inverse(&marginal), marginal.determinant().ln());
+    let (mut projection, mut log_determinant) =
+        (inverse(&marginal), self::log_determinant(&marginal));
     if flat.ncols() > 0 {
         let (weighted, information) = (&projection * flat, flat.transpose() * &projection * flat);
         projection -= &weighted * inverse(&information) * weighted.transpose();
-        log_determinant += information.determinant().abs().ln();
+        log_determinant += self::log_determinant(&information);
     }
     let misfit = (data.transpose() * &projection * &data)[(0, 0)];
     let likelihood = -((len - flat.ncols()) as f64 * TAU.ln() + log_determinant + misfit) / 2.0;
