@@ -1,5 +1,6 @@
 //! What a command prints: aligned tables for people, or one JSON object.
 
+use std::fmt;
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
@@ -17,6 +18,14 @@ pub struct Report {
 }
 
 impl Report {
+    /// A result that lays out its own table, with `object` for its JSON.
+    pub fn of(table: &impl fmt::Display, object: Value) -> Self {
+        Self {
+            object: object.as_object().cloned().unwrap_or_default(),
+            text: format!("{table}\n"),
+        }
+    }
+
     /// Adds `value` to the JSON under `key`, and to the table beside `label`.
     pub fn field(&mut self, key: &str, label: &str, value: impl Into<Value>) {
         let value = value.into();

@@ -42,19 +42,22 @@ pub fn write_table(
 }
 
 fn push_name(text: &mut String, name: &str) {
-    // Spreadsheets also split at semicolons and tabs, after which a formula could start.
-    let needs_quotes = name.contains([',', ';', '\t', '"', '\n', '\r']);
-    if needs_quotes {
-        text.push('"');
-    }
     if is_formula(name) {
-        text.push('\'');
+        push_cell(text, &format!("'{name}"));
+    } else {
+        push_cell(text, name);
     }
-    if needs_quotes {
-        text.push_str(&name.replace('"', "\"\""));
+}
+
+/// Appends `cell`, between quotes if it needs them.
+pub fn push_cell(text: &mut String, cell: &str) {
+    // Spreadsheets also split at semicolons and tabs, after which a formula could start.
+    if cell.contains([',', ';', '\t', '"', '\n', '\r']) {
+        text.push('"');
+        text.push_str(&cell.replace('"', "\"\""));
         text.push('"');
     } else {
-        text.push_str(name);
+        text.push_str(cell);
     }
 }
 

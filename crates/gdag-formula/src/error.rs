@@ -1,9 +1,11 @@
-//! What can be wrong with a table.
+//! What can be wrong with a table or a formula.
 
-/// The result of reading a table.
+use std::ops::Range;
+
+/// The result of a call that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// Why a table was refused. Messages leave the file's name to the caller.
+/// Why a table or a formula was refused. Messages leave the file's name to the caller.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -21,6 +23,27 @@ pub enum Error {
         /// What is wrong, and what to do about it.
         problem: String,
     },
+    /// Something is wrong with one row of a frame that came from no file.
+    #[error("row {row}: {problem}")]
+    Row {
+        /// The row, counting from 1.
+        row: usize,
+        /// What is wrong, and what to do about it.
+        problem: String,
+    },
+    /// Part of a formula is malformed, or does not suit the data.
+    #[error("{problem}\n{}", underlined(text, bytes))]
+    Formula {
+        /// The formula, or the expression for a weight or a prior.
+        text: String,
+        /// The part of `text` at fault.
+        bytes: Range<usize>,
+        /// What is wrong, and what to do about it.
+        problem: String,
+    },
+    /// The columns of a frame, or a model as a whole, cannot be used.
+    #[error("{0}")]
+    Data(String),
     /// The table does not fit in memory.
     #[error("the table needs another {} MB of memory, which is not available", bytes.div_ceil(1_000_000))]
     OutOfMemory {
@@ -41,6 +64,56 @@ impl Error {
     pub(crate) fn on_line(line: usize, problem: impl Into<String>) -> Self {
         let problem = problem.into();
         Self::Line { line, problem }
+    }
+}
+
+impl From<gdag::Error> for Error {
+    fn from(error: gdag::Error) -> Self {
+        let (line, error) = (None, error.into());
+        Self::Solver { line, error }
+    }
+}
+
+/// A line of `text` around `bytes`, above a line that marks them.
+fn underlined(text: &str, bytes: &Range<usize>) -> String {
+    const CONTEXT: usize = 60;
+    let characters = |bytes: Range<usize>| text.get(bytes).unwrap_or_default().chars().count();
+    let (before, marked) = (characters(0..bytes.start), characters(bytes.clone()));
+    let (skipped, marked) = (before.saturating_sub(CONTEXT), marked.clamp(1, CONTEXT));
+    let shown = text.chars().take(before + marked + CONTEXT).skip(skipped);
+    let line = shown.collect::<String>().replace(char::is_control, " ");
+    let (indent, marks) = (" ".repeat(before - skipped), "^".repeat(marked));
+    format!("    {line}\n    {indent}{marks}")
+}
+
+/// "did you mean ...?", if one of the `known` names is close to the `wrong` one.
+pub(crate) fn suggestion(wrong: &str, known: &[impl AsRef<str>]) -> Option<String> {
+    let wrong = wrong.to_lowercase();
+    let distance = |name: &str| strsim::osa_distance(&wrong, &name.to_lowercase());
+    let nearest = known
+        .iter()
+        .map(AsRef::as_ref)
+        .min_by_key(|name| distance(name))?;
+    let length = wrong.chars().count().max(nearest.chars().count());
+    (distance(nearest) <= (length + 1) / 3).then(|| format!("did you mean `{}`?", excerpt(nearest)))
+}
+
+/// A [`suggestion`], or else a list of the `known` names.
+pub(crate) fn choices(wrong: &str, known: &[impl AsRef<str>]) -> String {
+    suggestion(wrong, known).unwrap_or_else(|| format!("choose from {}", listed(known)))
+}
+
+/// The first few `names`, between backticks.
+pub(crate) fn listed(names: &[impl AsRef<str>]) -> String {
+    const SHOWN: usize = 12;
+    let quoted = names
+        .iter()
+        .take(SHOWN)
+        .map(|name| format!("`{}`", excerpt(name.as_ref())));
+    let list = quoted.collect::<Vec<_>>().join(", ");
+    match names.len().saturating_sub(SHOWN) {
+        0 => list,
+        more => format!("{list} and {more} more"),
     }
 }
 

@@ -1,4 +1,7 @@
-//! Tables as people save them, read into [`gdag`] models.
+//! Formulas, and tables as people save them, read into [`gdag`] models.
+//!
+//! A [`Formula`] and a [`Frame`] of columns make a [`Regression`], which holds a model for any of
+//! gdag's methods. [`Regression::fit`] gives a [`Fitted`] one, with a [`Summary`] and predictions.
 //!
 //! [`Table`] reads delimited text, whatever its separator, decimal mark and layout.
 //! [`NodeTable`] reads a model from such a table, with a row for each node.
@@ -21,15 +24,28 @@
 //! # Ok::<(), gdag_formula::Error>(())
 //! ```
 
+mod design;
 pub mod draws;
 mod error;
 mod file;
+mod fitted;
+mod formula;
+mod frame;
+mod layout;
 pub mod matrix;
 mod memory;
 mod node_table;
+mod regression;
 mod table;
 
 pub use error::{Error, Result};
 pub use file::read_file;
+pub use fitted::{
+    ComponentEstimates, Fitted, FixedEstimate, Method, ParameterEstimate, Status, Summary,
+};
+pub use formula::Formula;
+pub use frame::{Column, Frame};
+pub use layout::{Coordinate, Graph, Values};
 pub use node_table::NodeTable;
+pub use regression::{Component, FixedEffect, Regression};
 pub use table::{Row, Table};

@@ -1,13 +1,74 @@
-//! `gdag fit`.
+//! `gdag fit`: a formula's estimates from a table, and its fitted and predicted values.
 
-use anyhow::{Result, bail};
-use gdag::Cancellation;
+mod fitted_table;
+mod options;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use gdag::{Cancellation, Trial};
+use gdag_formula::{Fitted, Regression};
 
 use crate::report::Report;
+use crate::solver_options::SolverOptions;
+use crate::{output, progress};
+
+pub use self::options::FormulaOptions;
 
 #[derive(clap::Args)]
-pub struct Arguments {}
+pub struct Arguments {
+    #[command(flatten)]
+    model: FormulaOptions,
+    /// Write the input's rows, with the columns fitted,fitted_sd added
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    solver: SolverOptions,
+}
 
-pub fn run(_: &Arguments, _: &Cancellation) -> Result<Report> {
-    bail!("`gdag fit` is not available yet")
+pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report> {
+    let file = || arguments.model.data.display().to_string();
+    if let Some(out) = &arguments.out {
+        output::check(out, &arguments.model.data)?;
+    }
+    let (regression, text) = arguments.model.build(arguments.out.is_some())?;
+    let mut fitted = fit(regression, arguments, cancellation).with_context(file)?;
+
+    let mut report = Report::of(fitted.summary(), serde_json::to_value(fitted.summary())?);
+    if !fitted.summary().converged {
+        progress::say(format_args!(
+            "warning: the fit did not converge; simplify the model, or give its parameters priors"
+        ));
+    }
+    if let Some(out) = &arguments.out {
+        let stage = progress::spinner("Predicting");
+        let columns = [
+            fitted.means().with_context(file)?,
+            fitted.sds().with_context(file)?,
+        ];
+        stage.set_message("Writing");
+        let table = arguments.model.formula()?.table(&text)?;
+        output::write_whole(out, cancellation, |file| {
+            fitted_table::write(file, &table, &columns)
+        })?;
+        report.row([format!("Written to {}", out.display())]);
+    }
+    Ok(report)
+}
+
+fn fit(
+    regression: Regression,
+    arguments: &Arguments,
+    cancellation: &Cancellation,
+) -> gdag_formula::Result<Fitted> {
+    let stage = progress::spinner("Fitting");
+    let show = |trial: Trial<'_>| {
+        if let Some(likelihood) = trial.log_marginal_likelihood.filter(|_| !stage.is_hidden()) {
+            let count = trial.evaluations;
+            stage.set_message(format!(
+                "Fitting: evaluation {count}, log likelihood {likelihood:.3}"
+            ));
+        }
+    };
+    regression.fit_with_progress(arguments.solver.solver(cancellation), show)
 }

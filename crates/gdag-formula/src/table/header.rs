@@ -81,10 +81,30 @@ impl<'a> Header<'a> {
 }
 
 /// Whether two names are the same apart from case.
-pub(super) fn same_name(a: &str, b: &str) -> bool {
+pub(crate) fn same_name(a: &str, b: &str) -> bool {
     a.chars()
         .flat_map(char::to_lowercase)
         .eq(b.chars().flat_map(char::to_lowercase))
+}
+
+/// The position of `name` among `names`, in another case only if none has the same.
+pub(crate) fn position_of(
+    name: &str,
+    names: &[impl AsRef<str>],
+) -> std::result::Result<Option<usize>, String> {
+    let is_exact = names.iter().any(|other| other.as_ref() == name);
+    let matches = |other: &str| {
+        if is_exact {
+            other == name
+        } else {
+            same_name(other, name)
+        }
+    };
+    let mut found = (0..names.len()).filter(|&position| matches(names[position].as_ref()));
+    match (found.next(), found.next()) {
+        (Some(_), Some(_)) => Err(format!("two columns are called `{name}`; rename one")),
+        (first, _) => Ok(first),
+    }
 }
 
 fn not_found(text: &str, expected: &[&str]) -> Error {

@@ -10,11 +10,12 @@ use std::sync::OnceLock;
 use rayon::prelude::*;
 
 use self::cursor::{Cursor, is_blank};
-use self::header::{Header, same_name};
+use self::header::Header;
 use crate::error::excerpt;
 use crate::{Error, Result, file, memory};
 
 pub(crate) use self::cursor::trim;
+pub(crate) use self::header::{position_of, same_name};
 pub(crate) use self::number::{is_missing, parse as parse_number};
 
 /// The text that one task reads: small enough for its results to stay in cache until merged.
@@ -92,17 +93,20 @@ impl<'a> Table<'a> {
     /// # Errors
     /// If there is no such column, or more than one.
     pub fn column(&self, name: &str) -> Result<usize> {
-        let mut found =
-            (0..self.names.len()).filter(|&column| same_name(&self.names[column], name));
-        let problem = match (found.next(), found.next()) {
-            (Some(column), None) => return Ok(column),
-            (Some(_), Some(_)) => format!("two columns are called `{name}`; rename one"),
-            (None, _) => format!(
+        let problem = match position_of(name, &self.names) {
+            Ok(Some(column)) => return Ok(column),
+            Err(problem) => problem,
+            Ok(None) => format!(
                 "the header `{}` has no column `{name}`; add it, or correct its spelling",
                 excerpt(&self.names.join(","))
             ),
         };
         Err(Error::on_line(self.header_line, problem))
+    }
+
+    /// Whether the table's numbers have a decimal comma. This may take a pass over the table.
+    pub fn has_decimal_commas(&self) -> bool {
+        self.decimal_mark() == Some(b',')
     }
 
     /// Reads the rows in parallel: `add` gathers consecutive rows into a block, and `merge`
@@ -126,6 +130,12 @@ impl<'a> Table<'a> {
             unmerged = blocks?;
         }
         unmerged.into_iter().try_for_each(merge)
+    }
+
+    fn decimal_mark(&self) -> Option<u8> {
+        *self
+            .decimal_mark
+            .get_or_init(|| number::decimal_mark(self.body()))
     }
 
     fn body(&self) -> Cursor<'_> {
@@ -258,13 +268,7 @@ impl Row<'_> {
     }
 
     fn is_decimal(&self, mark: u8) -> bool {
-        let body = self.table.body();
-        (mark, body.separator) == (b'.', b',')
-            || Some(mark)
-                == *self
-                    .table
-                    .decimal_mark
-                    .get_or_init(|| number::decimal_mark(body))
+        (mark, self.table.body.separator) == (b'.', b',') || Some(mark) == self.table.decimal_mark()
     }
 
     #[cold]

@@ -1,0 +1,185 @@
+//! The results of a fit, as plain data.
+
+use gdag::{Estimates, Posterior};
+use serde::{Serialize, Serializer};
+
+use super::intervals::{self, QUANTILE};
+use crate::regression::RESIDUAL_SD;
+use crate::{FixedEffect, Regression, Result};
+
+/// The estimates of a fit. It prints as a table, and serialises to what `gdag fit --json` prints.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// As R would print it.
+    pub formula: String,
+    /// What was maximised.
+    pub method: Method,
+    /// With flat priors on the fixed effects, this is lme4's REML log likelihood.
+    pub log_marginal_likelihood: f64,
+    /// The noise of a row of weight 1, unless the noise was known.
+    pub residual_sd: Option<f64>,
+    /// Whether the estimates are a maximum. If not, they are only the best point found.
+    pub converged: bool,
+    /// How often the likelihood was evaluated.
+    pub evaluations: usize,
+    /// The number of rows that were fitted.
+    pub observed: usize,
+    /// The number of other rows that have a prediction.
+    pub predicted: usize,
+    /// The fixed effects, in R's order.
+    #[serde(serialize_with = "fixed_by_name")]
+    pub fixed: Vec<FixedEstimate>,
+    /// The standard deviations, correlations and ranges.
+    #[serde(serialize_with = "parameters_by_name")]
+    pub parameters: Vec<ParameterEstimate>,
+    /// The fixed effects that were dropped, since earlier ones span them.
+    pub aliased: Vec<String>,
+    /// Each random term's name, with its groups or its grid.
+    pub components: Vec<(String, String)>,
+    /// What else a reader should know.
+    pub notes: Vec<String>,
+}
+
+/// What a fit maximises.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Method {
+    /// The likelihood with the fixed effects integrated out.
+    Reml,
+    /// That times the parameters' priors.
+    PosteriorMode,
+}
+
+/// A fixed effect, given the estimated parameters.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct FixedEstimate {
+    /// As R would call it.
+    #[serde(skip)]
+    pub name: String,
+    /// The estimate.
+    pub mean: f64,
+    /// Its standard error.
+    pub sd: f64,
+    /// The lower end of a 95% normal interval.
+    pub lower: f64,
+    /// The upper end.
+    pub upper: f64,
+}
+
+/// A standard deviation, correlation or range.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ParameterEstimate {
+    /// One of [`Regression::parameter_names`].
+    #[serde(skip)]
+    pub name: String,
+    /// The value at the maximum.
+    pub estimate: f64,
+    /// The standard error, if the fit converged and the status is [`Status::Interior`].
+    pub sd: Option<f64>,
+    /// The lower end of a 95% Wald interval, on the log scale or Fisher's.
+    pub lower: Option<f64>,
+    /// The upper end.
+    pub upper: Option<f64>,
+    /// Whether the data determine it.
+    pub status: Status,
+}
+
+/// Where an estimate stands. The parameters of correlated effects share one status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// At a proper maximum.
+    Interior,
+    /// As good as at a variance of zero or a correlation of ±1, which lme4 calls singular.
+    Boundary,
+    /// The likelihood is flat in it.
+    Undetermined,
+}
+
+impl Summary {
+    pub(super) fn new(
+        regression: &Regression,
+        estimates: &Estimates,
+        evaluations: usize,
+        posterior: &mut Posterior<'_>,
+    ) -> Result<Self> {
+        let fixed = regression
+            .fixed_effects()
+            .iter()
+            .map(|effect| FixedEstimate::new(effect, posterior));
+        let mut parameters = Vec::new();
+        for report in &regression.parameters.reports {
+            parameters.extend(intervals::estimate(report, &regression.model, estimates)?);
+        }
+        let with_predictor =
+            (0..regression.response().len()).filter_map(|row| regression.position(row));
+        let components = regression.components().iter();
+        Ok(Self {
+            formula: regression.formula.clone(),
+            method: if regression.parameters.have_priors {
+                Method::PosteriorMode
+            } else {
+                Method::Reml
+            },
+            log_marginal_likelihood: estimates.log_marginal_likelihood(),
+            residual_sd: parameters
+                .iter()
+                .rfind(|found| found.name == RESIDUAL_SD)
+                .map(|found| found.estimate),
+            converged: estimates.converged(),
+            evaluations,
+            observed: regression.rows.observed(),
+            predicted: with_predictor.count() - regression.rows.observed(),
+            fixed: fixed.collect::<Result<_>>()?,
+            parameters,
+            aliased: regression.aliased.clone(),
+            components: components
+                .map(|own| (own.name().into(), own.description().into()))
+                .collect(),
+            notes: regression.notes.clone(),
+        })
+    }
+
+    /// The fixed effect called `name`.
+    pub fn fixed_effect(&self, name: &str) -> Option<&FixedEstimate> {
+        self.fixed.iter().find(|effect| effect.name == name)
+    }
+
+    /// The parameter called `name`.
+    pub fn parameter(&self, name: &str) -> Option<&ParameterEstimate> {
+        self.parameters
+            .iter()
+            .find(|parameter| parameter.name == name)
+    }
+}
+
+impl FixedEstimate {
+    fn new(effect: &FixedEffect, posterior: &mut Posterior<'_>) -> Result<Self> {
+        let sd = posterior.variance(&effect.value)?.sqrt();
+        let mean = posterior.mean(&effect.value)?;
+        Ok(Self {
+            name: effect.name.clone(),
+            mean,
+            sd,
+            lower: mean - QUANTILE * sd,
+            upper: mean + QUANTILE * sd,
+        })
+    }
+}
+
+fn fixed_by_name<S: Serializer>(
+    all: &[FixedEstimate],
+    serializer: S,
+) -> std::result::Result<S::Ok, S::Error> {
+    serializer.collect_map(all.iter().map(|estimate| (&estimate.name, estimate)))
+}
+
+fn parameters_by_name<S: Serializer>(
+    all: &[ParameterEstimate],
+    serializer: S,
+) -> std::result::Result<S::Ok, S::Error> {
+    serializer.collect_map(all.iter().map(|estimate| (&estimate.name, estimate)))
+}

@@ -1,0 +1,152 @@
+//! From the text of a formula to its terms. Nothing here sees the data.
+
+mod algebra;
+mod arguments;
+mod parser;
+mod prior;
+mod process;
+mod syntax;
+mod terms;
+mod tokens;
+
+use std::fmt;
+use std::str::FromStr;
+
+use self::parser::parse_expression;
+use crate::table::{position_of, same_name};
+use crate::{Error, Result};
+
+pub(crate) use self::algebra::Expansion;
+pub(crate) use self::arguments::arithmetic;
+pub(crate) use self::prior::NamedPrior;
+pub(crate) use self::process::{Axis, Dynamics, Family, PROCESSES, ProcessTerm};
+pub(crate) use self::syntax::{Kind, Syntax, number_as_in_r};
+pub(crate) use self::terms::{EffectsTerm, FieldTerm, Terms};
+
+/// A model in R's notation, with lme4's random effects and terms for series and spatial fields.
+///
+/// # Examples
+/// ```
+/// use gdag_formula::Formula;
+///
+/// let formula = Formula::parse("log(y)~x+(x|site)+ar1(day)")?.weights("count")?;
+/// assert_eq!(formula.to_string(), "log(y) ~ x + (x | site) + ar1(day)");
+/// assert!(formula.uses("day") && formula.uses("count") && !formula.uses("z"));
+/// # Ok::<(), gdag_formula::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Formula {
+    pub(crate) response: Syntax,
+    right: Syntax,
+    pub(crate) noise: Noise,
+    pub(crate) priors: Vec<NamedPrior>,
+}
+
+/// What is known of each row's noise.
+#[derive(Clone, Debug)]
+pub(crate) enum Noise {
+    Equal,
+    Weights(Syntax),
+    KnownSd(Syntax),
+}
+
+impl Formula {
+    /// Reads `response ~ terms`.
+    ///
+    /// # Errors
+    /// [`Error::Formula`], which points at the mistake.
+    pub fn parse(text: &str) -> Result<Self> {
+        let (response, right) = parser::parse_formula(text)?;
+        Terms::new(&right, &[])?;
+        Ok(Self {
+            response,
+            right,
+            noise: Noise::Equal,
+            priors: Vec::new(),
+        })
+    }
+
+    /// Divides each row's residual variance by a column or an expression, as lme4's `weights` do.
+    /// A row of weight zero is predicted. This replaces any [`noise_sd`](Self::noise_sd).
+    pub fn weights(mut self, expression: &str) -> Result<Self> {
+        self.noise = Noise::Weights(parse_expression(expression)?);
+        Ok(self)
+    }
+
+    /// Takes each row's noise sd as known, from a column, an expression or a number. There is then
+    /// no `residual_sd` to estimate. This replaces any [`weights`](Self::weights).
+    pub fn noise_sd(mut self, expression: &str) -> Result<Self> {
+        self.noise = Noise::KnownSd(parse_expression(expression)?);
+        Ok(self)
+    }
+
+    /// Gives the parameter called `name` a prior, written like `half_normal(2)`. A fixed effect
+    /// may have a normal one.
+    ///
+    /// # Errors
+    /// If the prior is malformed. The name is checked once the formula meets its data.
+    pub fn prior(mut self, name: &str, prior: &str) -> Result<Self> {
+        self.priors
+            .push(NamedPrior::new(name.trim(), parse_expression(prior)?)?);
+        Ok(self)
+    }
+
+    /// Whether the model may need the column called `column`. No other needs to be in its frame.
+    pub fn uses(&self, column: &str) -> bool {
+        let is_used = |name: &&str| *name == "." || same_name(name, column);
+        self.names().iter().any(is_used)
+    }
+
+    /// Everything that may be the name of a column.
+    pub(crate) fn names(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        for syntax in self.given().chain([&self.right]) {
+            syntax.for_each_name(&mut |name| names.push(name));
+        }
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
+    /// The terms, for a frame with these `columns`.
+    pub(crate) fn terms<'a>(&self, columns: impl Iterator<Item = &'a str>) -> Result<Terms> {
+        // A column without a name holds the row names of R or pandas.
+        let mut others: Vec<_> = columns.filter(|column| !column.is_empty()).collect();
+        for syntax in self.given() {
+            syntax.for_each_name(&mut |name| {
+                if let Ok(Some(position)) = position_of(name, &others) {
+                    others.remove(position);
+                }
+            });
+        }
+        Terms::new(&self.right, &others)
+    }
+
+    /// The response and what is known of its noise.
+    fn given(&self) -> impl Iterator<Item = &Syntax> {
+        [&self.response].into_iter().chain(self.noise.syntax())
+    }
+}
+
+impl Noise {
+    pub fn syntax(&self) -> Option<&Syntax> {
+        match self {
+            Self::Equal => None,
+            Self::Weights(syntax) | Self::KnownSd(syntax) => Some(syntax),
+        }
+    }
+}
+
+impl FromStr for Formula {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::parse(text)
+    }
+}
+
+impl fmt::Display for Formula {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ~ {}", self.response, self.right)
+    }
+}

@@ -1,0 +1,83 @@
+//! Priors written as text, such as `half_normal(2)`.
+
+use gdag::Prior;
+
+use super::syntax::{Kind, Syntax};
+use crate::Result;
+use crate::error::choices;
+
+const FAMILIES: [&str; 9] = [
+    "normal",
+    "half_normal",
+    "log_normal",
+    "uniform",
+    "beta",
+    "gamma",
+    "exponential",
+    "flat",
+    "flat_positive",
+];
+
+/// The user's prior for one parameter or fixed effect.
+#[derive(Clone, Debug)]
+pub(crate) struct NamedPrior {
+    pub name: String,
+    pub prior: Prior,
+    pub syntax: Syntax,
+}
+
+impl NamedPrior {
+    pub(super) fn new(name: &str, syntax: Syntax) -> Result<Self> {
+        Ok(Self {
+            name: name.into(),
+            prior: parse(&syntax)?,
+            syntax,
+        })
+    }
+
+    /// The mean and the standard deviation of a fixed effect's prior.
+    pub fn as_normal(&self) -> Result<(f64, f64)> {
+        if self.syntax.function() != Some("normal") {
+            return Err(self
+                .syntax
+                .error("a fixed effect's prior is `normal(mean, sd)`; without one it is flat"));
+        }
+        let ([mean, sd], []) = self.syntax.arguments(["mean", "sd"], [])?;
+        Ok((mean.number()?, sd.number()?))
+    }
+}
+
+fn parse(syntax: &Syntax) -> Result<Prior> {
+    let (Kind::Name(family) | Kind::Call(family, _)) = &syntax.kind else {
+        return Err(syntax.error("expected a prior, such as `half_normal(2)`"));
+    };
+    let one = |name, prior: fn(f64) -> Prior| -> Result<Prior> {
+        let ([only], []) = syntax.arguments([name], [])?;
+        Ok(prior(only.number()?))
+    };
+    let two = |names, prior: fn(f64, f64) -> Prior| -> Result<Prior> {
+        let ([first, second], []) = syntax.arguments(names, [])?;
+        Ok(prior(first.number()?, second.number()?))
+    };
+    let none = |prior| match syntax.function() {
+        Some(_) => syntax.arguments([], []).map(|_| prior),
+        None => Ok(prior),
+    };
+    let prior = match &family[..] {
+        "normal" => two(["mean", "sd"], Prior::normal),
+        "half_normal" => one("scale", Prior::half_normal),
+        "log_normal" => two(["mean", "sd"], Prior::log_normal),
+        "uniform" => two(["lower", "upper"], Prior::uniform),
+        "beta" => two(["alpha", "beta"], Prior::beta),
+        "gamma" => two(["shape", "rate"], Prior::gamma),
+        "exponential" => one("rate", Prior::exponential),
+        "flat" => none(Prior::flat()),
+        "flat_positive" => none(Prior::flat_positive()),
+        _ => {
+            let advice = choices(family, &FAMILIES);
+            Err(syntax.error(format!("there is no prior `{family}`; {advice}")))
+        }
+    }?;
+    prior.check().map_err(|problem| syntax.error(problem))?;
+    Ok(prior)
+}

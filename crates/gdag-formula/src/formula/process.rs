@@ -1,0 +1,176 @@
+//! The terms that name a process, such as `ar1(t)` and `besag(region, graph = "file")`.
+
+use gdag::components::{Matern, Smoothness};
+
+use super::algebra::Expansion;
+use super::syntax::{Kind, Syntax};
+use crate::Result;
+
+pub(crate) const PROCESSES: [&str; 10] = [
+    "iid", "ar1", "ar", "rw1", "rw2", "seasonal", "besag", "car", "star", "matern",
+];
+
+#[derive(Debug)]
+pub(crate) struct ProcessTerm {
+    pub syntax: Syntax,
+    pub family: Family,
+}
+
+#[derive(Debug)]
+pub(crate) enum Family {
+    Independent {
+        groups: Vec<Syntax>,
+    },
+    Series {
+        time: Axis,
+        dynamics: Dynamics,
+    },
+    Areal {
+        region: Syntax,
+        graph: Syntax,
+        is_intrinsic: bool,
+    },
+    Star {
+        axes: Box<[Axis; 3]>,
+    },
+    Matern {
+        coordinates: Vec<Syntax>,
+        choices: Matern,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Dynamics {
+    Autoregression { order: usize },
+    RandomWalk { order: usize },
+    Seasonal { period: usize },
+}
+
+/// A column whose values lie on a grid.
+#[derive(Debug)]
+pub(crate) struct Axis {
+    pub column: Syntax,
+    pub step: Option<Syntax>,
+}
+
+impl Axis {
+    fn new(column: &Syntax, step: Option<&Syntax>) -> Self {
+        let (column, step) = (column.clone(), step.cloned());
+        Self { column, step }
+    }
+}
+
+impl ProcessTerm {
+    /// The process that `call` names, if it names one.
+    pub fn new(call: &Syntax) -> Result<Option<Self>> {
+        let series = |time, step, dynamics| Family::Series {
+            time: Axis::new(time, step),
+            dynamics,
+        };
+        let family = match call.function() {
+            Some("iid") => independent(call)?,
+            Some(name @ ("ar1" | "rw1" | "rw2")) => {
+                let ([time], [step]) = call.arguments(["time"], ["step"])?;
+                let dynamics = match name {
+                    "ar1" => Dynamics::Autoregression { order: 1 },
+                    "rw1" => Dynamics::RandomWalk { order: 1 },
+                    _ => Dynamics::RandomWalk { order: 2 },
+                };
+                series(time, step, dynamics)
+            }
+            Some("ar") => {
+                let ([time, order], [step]) = call.arguments(["time", "order"], ["step"])?;
+                let order = order.count(1, 50)?;
+                series(time, step, Dynamics::Autoregression { order })
+            }
+            Some("seasonal") => {
+                let ([time, period], [step]) = call.arguments(["time", "period"], ["step"])?;
+                let period = period.count(2, 10_000)?;
+                series(time, step, Dynamics::Seasonal { period })
+            }
+            Some(name @ ("besag" | "car")) => {
+                let ([region, graph], []) = call.arguments(["region", "graph"], [])?;
+                Family::Areal {
+                    region: region.clone(),
+                    graph: graph.clone(),
+                    is_intrinsic: name == "besag",
+                }
+            }
+            Some("star") => {
+                let ([x, y, time], [step]) = call.arguments(["x", "y", "time"], ["step"])?;
+                let axes = [
+                    Axis::new(x, None),
+                    Axis::new(y, None),
+                    Axis::new(time, step),
+                ];
+                Family::Star { axes: axes.into() }
+            }
+            Some("matern") => matern(call)?,
+            _ => return Ok(None),
+        };
+        let syntax = call.clone();
+        Ok(Some(Self { syntax, family }))
+    }
+
+    pub fn independent_groups(&self) -> Option<&[Syntax]> {
+        match &self.family {
+            Family::Independent { groups } => Some(groups),
+            _ => None,
+        }
+    }
+
+    /// The columns that say where in the process a row lies.
+    pub fn coordinates(&self) -> Vec<&Syntax> {
+        match &self.family {
+            Family::Independent { groups: all }
+            | Family::Matern {
+                coordinates: all, ..
+            } => all.iter().collect(),
+            Family::Series { time, .. } => vec![&time.column],
+            Family::Areal { region, .. } => vec![region],
+            Family::Star { axes } => axes.iter().map(|axis| &axis.column).collect(),
+        }
+    }
+
+    /// The call without its settings, such as `seasonal(t)`.
+    pub fn name(&self) -> String {
+        let coordinates: Vec<_> = self.coordinates().iter().map(|c| c.to_string()).collect();
+        let function = self.syntax.function().unwrap_or_default();
+        format!("{function}({})", coordinates.join(", "))
+    }
+}
+
+fn independent(call: &Syntax) -> Result<Family> {
+    let ([group], []) = call.arguments(["group"], [])?;
+    let expansion = Expansion::new(group, &[])?;
+    let [term] = &expansion.terms[..] else {
+        return Err(group.error("expected one column of groups, or an interaction such as `a:b`"));
+    };
+    let groups = expansion.variables_of(term).into_iter().cloned().collect();
+    Ok(Family::Independent { groups })
+}
+
+fn matern(call: &Syntax) -> Result<Family> {
+    let ([x], [y, z, smoothness, neighbours]) =
+        call.arguments(["x"], ["y", "z", "smoothness", "neighbours"])?;
+    let coordinates: Vec<_> = [Some(x), y, z].into_iter().flatten().cloned().collect();
+    if let Some(number) = (coordinates.iter()).find(|c| matches!(c.kind, Kind::Number(_))) {
+        return Err(number.error("name this setting, as in `smoothness = 1.5`"));
+    }
+    let mut choices = Matern::default();
+    if let Some(smoothness) = smoothness {
+        choices.smoothness = match smoothness.number()? {
+            0.5 => Smoothness::Half,
+            1.5 => Smoothness::ThreeHalves,
+            2.5 => Smoothness::FiveHalves,
+            _ => return Err(smoothness.error("the smoothness is 0.5, 1.5 or 2.5")),
+        };
+    }
+    if let Some(neighbours) = neighbours {
+        choices.neighbours = neighbours.count(1, 100)?;
+    }
+    Ok(Family::Matern {
+        coordinates,
+        choices,
+    })
+}

@@ -1,0 +1,202 @@
+//! Which regions are neighbours, from a GAL file, an edge list or memory.
+
+use std::path::Path;
+
+use foldhash::HashMap;
+use gdag::components::Neighbours;
+
+use crate::error::excerpt;
+use crate::frame::{FactorBuilder, label_of};
+use crate::table::{is_missing, parse_number};
+use crate::{Error, Result, Table, file, read_file};
+
+/// Named regions, and the pairs of them that are neighbours.
+///
+/// # Examples
+/// ```
+/// use gdag_formula::Graph;
+///
+/// let listed = Graph::parse(b"from,to\nKent,Sussex\nSussex,Kent\nWight,\n")?;
+/// assert_eq!(listed, Graph::new([("Kent", "Sussex")], ["Wight"])?);
+/// assert_eq!(listed.regions(), ["Kent", "Sussex", "Wight"]);
+/// # Ok::<(), gdag_formula::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Graph {
+    regions: Vec<String>,
+    neighbours: Neighbours,
+}
+
+impl Graph {
+    /// The graph with these `edges`, each given once or both ways, and any `others` of its regions,
+    /// such as islands. An edge from a region to itself only names the region.
+    pub fn new<S: AsRef<str>>(
+        edges: impl IntoIterator<Item = (S, S)>,
+        others: impl IntoIterator<Item = S>,
+    ) -> Result<Self> {
+        let mut names = FactorBuilder::default();
+        let ends = edges.into_iter().flat_map(<[S; 2]>::from);
+        let count = ends.map(|name| names.push(Some(name.as_ref()))).count();
+        others
+            .into_iter()
+            .for_each(|name| names.push(Some(name.as_ref())));
+        let names = names.finish().sorted();
+        let edges = names.codes[..count]
+            .chunks(2)
+            .filter(|ends| ends[0] != ends[1]);
+        let edges = edges.map(|ends| (ends[0] as usize, ends[1] as usize));
+        Ok(Self {
+            neighbours: Neighbours::new(names.levels.len(), edges)?,
+            regions: names.levels,
+        })
+    }
+
+    /// Reads the file at `path`, which may be compressed, as [`Self::parse`] does.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        Self::parse(&read_file(path)?)
+    }
+
+    /// Reads GeoDa's GAL format, or a table of edges with a header and two columns. In the table,
+    /// a region alone in its row is an island.
+    ///
+    /// # Errors
+    /// If the text is neither.
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let text = file::decode(bytes)?;
+        let lines = (1..).zip(text.split(if text.contains('\n') { '\n' } else { '\r' }));
+        let mut lines = lines.filter(|(_, line)| !line.trim().is_empty());
+        let first: Vec<_> = lines
+            .next()
+            .map_or(Vec::new(), |(_, line)| line.split_whitespace().collect());
+        let count = match first[..] {
+            [count] | ["0", count, _, ..] => count.parse().ok(),
+            _ => None,
+        };
+        match count {
+            Some(count) => read_gal(count, lines),
+            None => read_edge_list(bytes),
+        }
+    }
+
+    /// The names of the regions, in sorted order.
+    pub fn regions(&self) -> &[String] {
+        &self.regions
+    }
+
+    pub(crate) fn neighbours(&self) -> &Neighbours {
+        &self.neighbours
+    }
+
+    /// The position among the regions of each of `names`. A number may be spelt differently, since
+    /// a table's `01001` is read as 1001.
+    pub(crate) fn positions(&self, names: &[String]) -> Vec<Option<u32>> {
+        let exact: HashMap<_, _> = self.regions.iter().zip(0..).collect();
+        let numeral = |name: &str| parse_number(name).filter(|n| n.abs() < 1e15).map(label_of);
+        let mut numerals = HashMap::default();
+        for (region, position) in self.regions.iter().zip(0..) {
+            if let Some(numeral) = numeral(region) {
+                numerals
+                    .entry(numeral)
+                    .and_modify(|twice| *twice = None)
+                    .or_insert(Some(position));
+            }
+        }
+        let find = |name: &String| {
+            exact
+                .get(name)
+                .copied()
+                .or_else(|| *numerals.get(&numeral(name)?)?)
+        };
+        names.iter().map(find).collect()
+    }
+}
+
+/// Each region has a line with its name and its number of neighbours, and then their names.
+fn read_gal<'a>(count: usize, mut lines: impl Iterator<Item = (usize, &'a str)>) -> Result<Graph> {
+    let (mut regions, mut edges) = (Vec::new(), Vec::new());
+    while let Some((line, text)) = lines.next() {
+        let words: Vec<_> = text.split_whitespace().collect();
+        let (2, Some(Ok(degree))) = (words.len(), words.last().map(|word| word.parse::<usize>()))
+        else {
+            return Err(Error::on_line(
+                line,
+                "expected a region's name and its number of neighbours",
+            ));
+        };
+        let mut neighbours = Vec::new();
+        while neighbours.len() < degree
+            && let Some((_, text)) = lines.next()
+        {
+            neighbours.extend(text.split_whitespace());
+        }
+        if neighbours.len() != degree {
+            let problem = format!(
+                "`{}` should have {degree} neighbours, but {} follow",
+                excerpt(words[0]),
+                neighbours.len()
+            );
+            return Err(Error::on_line(line, problem));
+        }
+        edges.extend(
+            neighbours
+                .into_iter()
+                .map(|neighbour| (words[0], neighbour)),
+        );
+        regions.push(words[0]);
+    }
+    let listed = regions.len();
+    let graph = Graph::new(edges, regions)?;
+    if (listed, graph.regions.len()) != (count, count) {
+        return Err(Error::File(format!(
+            "the first line promises {count} regions, but {listed} are listed and {} are named; correct the file",
+            graph.regions.len()
+        )));
+    }
+    Ok(graph)
+}
+
+fn read_edge_list(bytes: &[u8]) -> Result<Graph> {
+    let table = Table::parse(bytes, &[])?;
+    // A column without a name holds row names, or nothing.
+    let columns =
+        Vec::from_iter((0..table.names().len()).filter(|&c| !table.names()[c].is_empty()));
+    let ends = |cell: &dyn Fn(usize) -> String| {
+        let mut names: Vec<_> = match columns[..] {
+            [only] => cell(only).split_whitespace().map(String::from).collect(),
+            _ => columns.iter().map(|&column| cell(column)).collect(),
+        };
+        names.retain(|name| !is_missing(name));
+        (names.len() <= 2 && columns.len() <= 2).then_some(names)
+    };
+    const SHAPE: &str = "a graph is a GAL file, or a table whose two columns name neighbouring regions; remove any other column";
+    let header = ends(&|column| table.names()[column].clone());
+    let header = header
+        .filter(|names| names.len() == 2)
+        .ok_or(Error::File(SHAPE.into()))?;
+    let mut rows = Vec::new();
+    table.read(
+        |block: &mut Vec<_>, row| {
+            let names = ends(&|column| row.text(column).to_owned());
+            block.push(names.ok_or_else(|| Error::on_line(row.line(), SHAPE))?);
+            Ok(())
+        },
+        |block| {
+            rows.extend(block);
+            Ok(())
+        },
+    )?;
+    // A header that names a region is the first edge of a list without one, unless it is pandas's.
+    let names_region = rows.iter().flatten().any(|name| header.contains(name));
+    if names_region && header == ["0", "1"] {
+        return Err(Error::on_line(
+            1,
+            "`0,1` could be a header or an edge; start the file with `from,to`",
+        ));
+    }
+    rows.extend(names_region.then_some(header));
+    Graph::new(
+        rows.iter()
+            .filter_map(|names| names.first().zip(names.last())),
+        [],
+    )
+}

@@ -1,0 +1,68 @@
+//! The fixed effects as nodes with flat priors.
+
+use gdag::components::Field;
+use gdag::{Expression, Model, Node};
+
+use crate::design::{Basis, ByRow};
+
+/// A coefficient of the design matrix.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FixedEffect {
+    /// As R would call it.
+    pub name: String,
+    /// The coefficient, in terms of the model's nodes.
+    pub value: Expression,
+}
+
+/// The columns of a basis, each with its node.
+#[derive(Clone, Debug)]
+pub(crate) struct FixedPart {
+    nodes: Field,
+    dense: Vec<(Node, Vec<f64>)>,
+    sparse: ByRow,
+}
+
+impl FixedPart {
+    pub(super) fn new(
+        model: &mut Model,
+        basis: Basis,
+        positions: usize,
+    ) -> (Self, Vec<FixedEffect>) {
+        let nodes = model.fixed_effects(basis.columns.iter().map(|column| &column.name));
+        let sparse = ByRow::new(basis.columns.iter().map(|column| &column.vector), positions);
+        let (mut dense, mut effects) = (Vec::new(), Vec::new());
+        for (column, &node) in basis.columns.into_iter().zip(nodes.nodes()) {
+            let terms = column
+                .multiples
+                .iter()
+                .map(|&(other, multiple)| nodes[other] * multiple);
+            effects.push(FixedEffect {
+                name: column.name,
+                value: terms.sum::<Expression>() + column.least_squares,
+            });
+            dense.extend(column.vector.into_dense().map(|values| (node, values)));
+        }
+        (
+            Self {
+                nodes,
+                dense,
+                sparse,
+            },
+            effects,
+        )
+    }
+
+    #[inline]
+    pub fn dense(&self, position: usize) -> impl ExactSizeIterator<Item = (Node, f64)> {
+        self.dense
+            .iter()
+            .map(move |(node, values)| (*node, values[position]))
+    }
+
+    #[inline]
+    pub fn sparse(&self, position: usize) -> impl Iterator<Item = (Node, f64)> {
+        let entries = self.sparse.at(position).iter();
+        entries.map(|&(column, value)| (self.nodes[column as usize], value))
+    }
+}

@@ -1,0 +1,205 @@
+//! Naming parameters, giving them priors and starting values, and reporting them in the user's terms.
+
+use std::fmt;
+use std::sync::Arc;
+
+use gdag::{Model, Parameter, Prior, Sd};
+
+use super::FixedEffect;
+use crate::error::choices;
+use crate::formula::NamedPrior;
+use crate::{Error, Formula, Result};
+
+/// The number of starting points: the best guess, then smaller, larger and contrary fields.
+pub(crate) const ATTEMPTS: usize = 4;
+
+/// A standard deviation's default prior is half normal, with so many times its natural scale.
+const PRIOR_WIDTH: f64 = 2.5;
+
+/// The scale on which an estimate is nearly normal.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Link {
+    Identity,
+    Log,
+    Fisher,
+}
+
+type Translation = Arc<dyn Fn(&Model, &[f64]) -> Result<Vec<f64>> + Send + Sync>;
+
+/// What is reported of some of the model's parameters.
+#[derive(Clone)]
+pub(crate) struct Report {
+    pub inputs: Vec<Parameter>,
+    pub outputs: Vec<(String, Link)>,
+    /// From the values of all the model's parameters to the outputs.
+    pub translate: Translation,
+}
+
+impl fmt::Debug for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.outputs.fmt(f)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Parameters {
+    pub reports: Vec<Report>,
+    /// Whether the user gave any of them a prior.
+    pub have_priors: bool,
+    names: Vec<String>,
+    guesses: Vec<[f64; ATTEMPTS]>,
+    /// The user's priors that no parameter has taken yet.
+    priors: Vec<NamedPrior>,
+}
+
+impl Parameters {
+    pub(super) fn new(formula: &Formula) -> Self {
+        Self {
+            reports: Vec::new(),
+            have_priors: false,
+            names: Vec::new(),
+            guesses: Vec::new(),
+            priors: formula.priors.clone(),
+        }
+    }
+
+    /// `parts` joined into a name that needs no quotes, and that no parameter has yet.
+    pub(super) fn name(&self, parts: &[&str]) -> String {
+        let is_plain = |c: char| c.is_alphanumeric() || matches!(c, '_' | '.' | ':');
+        let words = parts.iter().flat_map(|part| part.split(|c| !is_plain(c)));
+        let name = Vec::from_iter(words.filter(|word| !word.is_empty()))
+            .join("_")
+            .replace("_:", ":");
+        let numbered = (2..).map(|number| format!("{name}_{number}"));
+        let mut candidates = [name.clone()].into_iter().chain(numbered);
+        candidates
+            .find(|candidate| !self.names.contains(candidate))
+            .unwrap_or(name)
+    }
+
+    pub(super) fn has_prior(&self, name: &str) -> bool {
+        self.priors.iter().any(|prior| prior.name == name)
+    }
+
+    /// Declares a standard deviation of about `scale` at most.
+    pub(super) fn sd(&mut self, model: &mut Model, name: &str, scale: f64) -> Result<Parameter> {
+        self.declare(model, name, Prior::half_normal(PRIOR_WIDTH * scale))
+    }
+
+    pub(super) fn correlation(&mut self, model: &mut Model, name: &str) -> Result<Parameter> {
+        self.declare(model, name, Prior::uniform(-1.0, 1.0))
+    }
+
+    /// Declares a parameter with the user's prior, which must lie within the `default`'s support.
+    pub(super) fn declare(
+        &mut self,
+        model: &mut Model,
+        name: &str,
+        default: Prior,
+    ) -> Result<Parameter> {
+        let (lower, upper) = default.support().bounds();
+        let prior = match self.take_prior(name) {
+            Some(NamedPrior { prior, syntax, .. }) => {
+                let (least, most) = prior.support().bounds();
+                if least < lower || most > upper {
+                    return Err(syntax.error(format!(
+                        "`{name}` lies between {lower} and {upper}, so its prior must too; the default is {default}"
+                    )));
+                }
+                self.have_priors = true;
+                prior
+            }
+            None => default,
+        };
+        self.guesses.push([prior.centre(); ATTEMPTS]);
+        self.names.push(name.into());
+        Ok(model.parameter(name, prior))
+    }
+
+    pub(super) fn guess(&mut self, parameter: Parameter, guesses: [f64; ATTEMPTS]) {
+        self.guesses[parameter.index()] = guesses;
+    }
+
+    /// Reports `parameter` as it is.
+    pub(super) fn report(&mut self, parameter: Parameter, link: Link) {
+        let output = (self.names[parameter.index()].clone(), link);
+        self.report_as(vec![parameter], vec![output], move |_, values| {
+            Ok(vec![values[parameter.index()]])
+        });
+    }
+
+    pub(super) fn report_as(
+        &mut self,
+        inputs: Vec<Parameter>,
+        outputs: Vec<(String, Link)>,
+        translate: impl Fn(&Model, &[f64]) -> Result<Vec<f64>> + Send + Sync + 'static,
+    ) {
+        let translate = Arc::new(translate);
+        self.reports.push(Report {
+            inputs,
+            outputs,
+            translate,
+        });
+    }
+
+    /// Gives the remaining priors to the `fixed` effects, and moves the model to the best guess.
+    pub(super) fn finish(&mut self, model: &mut Model, fixed: &[FixedEffect]) -> Result<()> {
+        for effect in fixed {
+            if let Some(prior) = self.take_prior(&effect.name) {
+                let (mean, sd) = prior.as_normal()?;
+                model.observe(mean, &effect.value, Sd(sd));
+            }
+        }
+        if let Some(NamedPrior { name, .. }) = self.priors.first() {
+            let known: Vec<_> = self
+                .names
+                .iter()
+                .chain(fixed.iter().map(|effect| &effect.name))
+                .collect();
+            let advice = choices(name, &known);
+            return Err(Error::Data(format!(
+                "no parameter `{name}` takes a prior; {advice}"
+            )));
+        }
+        Ok(self.start(model, 0)?)
+    }
+
+    /// Moves `model` to one of the starting points, as far as the priors allow.
+    pub fn start(&self, model: &mut Model, attempt: usize) -> gdag::Result<()> {
+        for parameter in model.parameters().collect::<Vec<_>>() {
+            let (prior, guess) = (
+                model.parameter_prior(parameter)?,
+                self.guesses[parameter.index()][attempt],
+            );
+            let is_inside = prior.support().unconstrain(guess).is_finite();
+            model.set(parameter, if is_inside { guess } else { prior.centre() })?;
+        }
+        Ok(())
+    }
+
+    pub fn reported(&self) -> impl Iterator<Item = (&str, Link)> {
+        let outputs = self.reports.iter().flat_map(|report| &report.outputs);
+        outputs.map(|(name, link)| (name.as_str(), *link))
+    }
+
+    pub fn reported_at(&self, model: &Model, values: &[f64]) -> Result<Vec<f64>> {
+        if values.len() != self.names.len() {
+            let (expected, found) = (self.names.len(), values.len());
+            return Err(Error::Data(format!(
+                "the model has {expected} parameters, not {found}"
+            )));
+        }
+        let outputs = self
+            .reports
+            .iter()
+            .map(|report| (report.translate)(model, values));
+        Ok(outputs.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// The last prior that was given for `name`.
+    fn take_prior(&mut self, name: &str) -> Option<NamedPrior> {
+        self.priors
+            .extract_if(.., |prior| prior.name == name)
+            .last()
+    }
+}
