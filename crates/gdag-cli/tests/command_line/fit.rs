@@ -1,1 +1,162 @@
 //! `gdag fit`.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::{Folder, assert_mentions, assert_within};
+
+/// Two batches whose means are 2 and 8, a gap, a new batch and a row without one.
+const BATCHES: &str = "batch,y,note
+a,1.0,\"first, of many\"
+a,3.00,=1+1
+b,7,007
+b,9,
+b,NA,gap
+c,,new
+,5,lost
+";
+
+fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap()
+}
+
+#[test]
+fn cases_match_dense_reml_on_any_number_of_threads() {
+    let cases = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/cases/fit");
+    for case in ["besag", "separable", "star"].map(|name| cases.join(name)) {
+        let expected: Value =
+            serde_json::from_slice(&fs::read(case.join("expected.json")).unwrap()).unwrap();
+        let folder = Folder::with_model("");
+        let [one, two] = [1, 2].map(|threads| {
+            let mut command =
+                folder.command(&format!("fit --json --out out.csv --threads {threads}"));
+            command
+                .arg(case.join("data.csv"))
+                .args(["--formula", expected["formula"].as_str().unwrap()]);
+            (command.output().unwrap().stdout, folder.text("out.csv"))
+        });
+        assert!(one == two, "the answer depends on the number of threads");
+
+        let found: Value = serde_json::from_slice(&one.0).unwrap();
+        assert_eq!(found["converged"], true);
+        for (key, gap) in [("log_marginal_likelihood", 1e-5), ("residual_sd", 1e-3)] {
+            assert_within(key, number(&found[key]), number(&expected[key]), gap);
+        }
+        for (name, effect) in expected["fixed"].as_object().unwrap() {
+            for moment in ["mean", "sd"] {
+                let gap = number(&effect["sd"]) / 100.0;
+                assert_within(
+                    name,
+                    number(&found["fixed"][name][moment]),
+                    number(&effect[moment]),
+                    gap,
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn the_output_keeps_the_input_and_adds_predictions() {
+    let folder = Folder::with_model(BATCHES);
+    let report = folder.json("fit model.csv --formula y~(1|batch) --out out.csv");
+    // Analysis of variance gives 2 within batches, and (36 − 2) / 2 between them.
+    assert_within(
+        "batch_sd",
+        number(&report["parameters"]["batch_sd"]["estimate"]),
+        17_f64.sqrt(),
+        1e-2,
+    );
+    let output = folder.text("out.csv");
+    let rows: Vec<Vec<_>> = output
+        .lines()
+        .map(|line| line.rsplitn(3, ',').collect())
+        .collect();
+    assert!(rows.iter().map(|row| row[2]).eq(BATCHES.lines()));
+    assert_eq!(
+        (&rows[0][..2], &rows[7][..2]),
+        (&["fitted_sd", "fitted"][..], &["", ""][..])
+    );
+    assert_within(
+        "the gap",
+        rows[5][1].parse().unwrap(),
+        5.0 + 3.0 * 17.0 / 18.0,
+        1e-2,
+    );
+    assert_within(
+        "the new batch's sd",
+        rows[6][0].parse().unwrap(),
+        26_f64.sqrt(),
+        1e-2,
+    );
+
+    folder.run("fit out.csv --formula y~1 --out again.csv");
+    assert!(
+        folder
+            .text("again.csv")
+            .starts_with("batch,y,note,fitted_input,fitted_sd_input,fitted,fitted_sd\n")
+    );
+}
+
+#[test]
+fn decimal_commas_are_answered_in_kind() {
+    let folder = Folder::with_model("x;y\n1;1,5\n2;3,5\n");
+    folder.run("fit model.csv --formula y~1 --noise-sd 2 --out out.csv");
+    assert!(
+        folder
+            .text("out.csv")
+            .starts_with("x;y;fitted;fitted_sd\n1;1,5;2,5;1,41421")
+    );
+}
+
+#[test]
+fn the_table_reads_like_a_summary() {
+    let folder = Folder::with_model(BATCHES);
+    let table = folder.run("fit model.csv --formula y~(1|batch)");
+    assert_mentions(
+        &table,
+        &[
+            "REML fit of y ~ (1 | batch)",
+            "4 observed, 2 predicted",
+            "batch: 3 groups",
+            "Converged",
+            "line 8",
+        ],
+    );
+    let row = table
+        .lines()
+        .find(|line| line.starts_with("(Intercept)"))
+        .unwrap();
+    assert!(
+        row.split_whitespace()
+            .eq(["(Intercept)", "5.00", "3.00", "-0.88", "10.88", "1.67"]),
+        "{row}"
+    );
+    let mode =
+        folder.json("fit model.csv --formula y~(1|batch) --prior batch_sd=half_normal(scale=1)");
+    assert_eq!(mode["method"], "posterior_mode");
+}
+
+#[test]
+fn mistakes_are_refused_before_anything_is_written() {
+    let folder = Folder::with_model(BATCHES);
+    assert_mentions(
+        &folder.fail("fit model.csv --formula y~(1|bacth) --out out.csv", 1),
+        &["model.csv", "`batch`?", "^^^^^"],
+    );
+    assert_mentions(
+        &folder.fail("fit model.csv --formula y~(1|batch", 1),
+        &["--formula", "never closed"],
+    );
+    assert_mentions(
+        &folder.fail("fit model.csv --formula y~1 --out model.csv", 1),
+        &["is the input"],
+    );
+    assert_mentions(
+        &folder.fail("fit model.csv --formula y~1 --prior flat", 2),
+        &["a name and a prior"],
+    );
+    assert_eq!(folder.files(), ["model.csv"]);
+}
