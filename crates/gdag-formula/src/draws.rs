@@ -1,1 +1,159 @@
-//! Reads a table of MCMC draws.
+//! Tables of draws from Markov chains.
+//!
+//! A table has the columns `chain` and `draw`, and one for each variable. R's `.chain`,
+//! `.iteration` and `.draw` serve too. Rows may come in any order, and columns without a name are
+//! skipped. Without `chain` there is one chain, and without `draw` the rows are in order.
+//!
+//! ```
+//! let draws = gdag_formula::draws::parse(b"chain,draw,sd\n1,1,0.5\n2,1,0.7\n1,2,0.6\n2,2,0.8\n")?;
+//! assert_eq!((draws.chains(), draws.length()), (2, 2));
+//! assert_eq!(draws.variable("sd").unwrap(), [0.5, 0.6, 0.7, 0.8]);
+//! # Ok::<(), gdag_formula::Error>(())
+//! ```
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use gdag::sampling::Draws;
+
+use crate::error::excerpt;
+use crate::table::is_missing;
+use crate::{Error, Result, Row, Table, memory, read_file};
+
+const CHAIN: [&str; 2] = ["chain", ".chain"];
+/// The first of these that the table has orders a chain's rows.
+const ORDER: [&str; 4] = ["draw", ".iteration", ".draw", "iteration"];
+
+/// Reads the draws in a `.csv` or `.csv.gz` file.
+///
+/// # Errors
+/// If the file cannot be read, or as for [`parse`].
+pub fn read(path: impl AsRef<Path>) -> Result<Draws> {
+    parse(&read_file(path.as_ref())?)
+}
+
+/// Reads the draws in a table. A missing value becomes NaN.
+///
+/// # Errors
+/// If a cell is no number, a draw or a variable is repeated, or the chains differ in length.
+pub fn parse(bytes: &[u8]) -> Result<Draws> {
+    let table = Table::parse(bytes, &["chain", "draw"])
+        .or_else(|error| Table::parse(bytes, &[".chain", ".iteration"]).or(Err(error)))?;
+    let columns = Columns::find(&table)?;
+    let (mut chains, mut values, mut rows) = (Chains::new(), Vec::new(), 0);
+    table.read(
+        |block: &mut Block, row| columns.read(row, block),
+        |block| {
+            for (chain, draw, line) in block.rows {
+                memory::extend(
+                    chains.entry(chain).or_default(),
+                    [(draw, line, rows)].into_iter(),
+                )?;
+                rows += 1;
+            }
+            memory::extend(&mut values, block.values.into_iter())
+        },
+    )?;
+    sort_and_check(&mut chains)?;
+    let (width, mut ordered) = (columns.variables.len(), Vec::new());
+    memory::reserve(&mut ordered, values.len())?;
+    for &(_, _, row) in chains.values().flatten() {
+        ordered.extend(&values[row * width..][..width]);
+    }
+    let names = columns
+        .variables
+        .iter()
+        .map(|&column| table.names()[column].clone());
+    Draws::new(names.collect(), chains.len(), ordered)
+        .map_err(|error| Error::File(error.to_string()))
+}
+
+/// A chain's label after its length, so that whole numbers sort by value.
+type Label = (usize, String);
+
+/// The draw, the line and the index of each chain's rows.
+type Chains = BTreeMap<Label, Vec<(f64, usize, usize)>>;
+
+#[derive(Default)]
+struct Block {
+    /// The chain, the draw and the line.
+    rows: Vec<(Label, f64, usize)>,
+    values: Vec<f64>,
+}
+
+struct Columns {
+    chain: Option<usize>,
+    order: Option<usize>,
+    variables: Vec<usize>,
+}
+
+impl Columns {
+    fn find(table: &Table<'_>) -> Result<Self> {
+        let names = table.names();
+        let first = |wanted: &[&str]| {
+            let is_present =
+                |wanted: &&&str| names.iter().any(|name| name.eq_ignore_ascii_case(wanted));
+            wanted
+                .iter()
+                .find(is_present)
+                .map(|name| table.column(name))
+                .transpose()
+        };
+        let is_variable = |&column: &usize| {
+            let mut reserved = CHAIN.iter().chain(&ORDER).chain(&[""]);
+            !reserved.any(|name| names[column].eq_ignore_ascii_case(name))
+        };
+        Ok(Self {
+            chain: first(&CHAIN)?,
+            order: first(&ORDER)?,
+            variables: (0..names.len()).filter(is_variable).collect(),
+        })
+    }
+
+    fn read(&self, row: &Row<'_>, block: &mut Block) -> Result<()> {
+        let lacks =
+            |what: &str| Error::on_line(row.line(), format!("the row has no {what}; fill it in"));
+        let chain = self.chain.map_or("1", |column| row.text(column));
+        if is_missing(chain) {
+            return Err(lacks("chain"));
+        }
+        let draw = self
+            .order
+            .map_or(Ok(Some(row.line() as f64)), |column| row.number(column))?;
+        let draw = draw
+            .filter(|draw| draw.is_finite())
+            .ok_or_else(|| lacks("number of its draw"))?;
+        block
+            .rows
+            .push(((chain.len(), chain.into()), draw, row.line()));
+        for &column in &self.variables {
+            block.values.push(row.number(column)?.unwrap_or(f64::NAN));
+        }
+        Ok(())
+    }
+}
+
+fn sort_and_check(chains: &mut Chains) -> Result<()> {
+    let mut first = None;
+    for ((_, label), rows) in chains {
+        let label = excerpt(label);
+        rows.sort_by(|a, b| a.0.total_cmp(&b.0));
+        if let Some(pair) = rows.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+            let (draw, earlier, _) = pair[0];
+            let problem = format!(
+                "draw {draw} of chain `{label}` is also on line {earlier}; \
+                 give each chain its own value in the column `chain`"
+            );
+            return Err(Error::on_line(pair[1].1, problem));
+        }
+        let (first_label, length) = first.get_or_insert_with(|| (label.clone(), rows.len()));
+        if rows.len() != *length {
+            return Err(Error::File(format!(
+                "chain `{first_label}` has {length} draws and chain `{label}` has {}; \
+                 cut the chains to the same length",
+                rows.len()
+            )));
+        }
+    }
+    Ok(())
+}

@@ -1,6 +1,7 @@
 //! Stress runs. Each section prints a table, and returns its failures with their reproducers.
 
 mod accuracy;
+mod calibration;
 mod case;
 mod huge;
 mod soak;
@@ -53,6 +54,8 @@ enum Section {
     Defective,
     /// The same bits from 1 to 16 threads, and from many solvers at once
     Threads,
+    /// Simulation-based calibration of each sampler
+    Calibration,
     /// A chain of ten million nodes, a 2000² image and a 100³ cube, in under 20 GB
     Scale,
 }
@@ -104,6 +107,7 @@ impl Section {
                 }),
             Self::Defective => accuracy::run(options.cases(DEFECTIVE_FAMILIES), false),
             Self::Threads => threads::run(options.cases(FAMILIES), options.short),
+            Self::Calibration => calibration::run(options.seed, options.short),
             Self::Scale => huge::run(options.short),
         };
         outcome.unwrap_or_else(|error| {

@@ -1,13 +1,104 @@
-//! `gdag diagnose`.
+//! `gdag diagnose`: whether the chains in a file of draws have converged.
 
-use anyhow::{Result, bail};
+mod density;
+mod figure;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
 use gdag::Cancellation;
+use gdag::sampling::{Summary, Variable};
+use serde_json::{Map, Value, json};
 
 use crate::report::Report;
+use crate::{output, progress};
+
+/// The most variables in a figure.
+const MOST_PLOTTED: usize = 12;
 
 #[derive(clap::Args)]
-pub struct Arguments {}
+pub struct Arguments {
+    /// Draws, as .csv or .csv.gz, with the columns chain,draw and one for each variable
+    draws: PathBuf,
+    /// Draw traces and densities in a PNG file
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+    /// A variable to plot; repeat it for more [default: the 12 with the fewest effective draws]
+    #[arg(long, value_name = "NAME", requires = "plot")]
+    variable: Vec<String>,
+}
 
-pub fn run(_: &Arguments, _: &Cancellation) -> Result<Report> {
-    bail!("`gdag diagnose` is not available yet")
+pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report> {
+    if let Some(plot) = &arguments.plot {
+        let is_png = plot
+            .extension()
+            .is_some_and(|end| end.eq_ignore_ascii_case("png"));
+        ensure!(
+            is_png,
+            "the figure is a PNG file; give --plot a name that ends in .png"
+        );
+        output::check(plot, &arguments.draws)?;
+    }
+    let spinner = progress::spinner("Reading");
+    let draws = gdag_formula::draws::read(&arguments.draws)
+        .with_context(|| arguments.draws.display().to_string())?;
+    spinner.set_message("Summarising");
+    let summary = Summary::new(&draws);
+    if let Some(plot) = &arguments.plot {
+        spinner.set_message("Drawing");
+        let png = figure::draw(&draws, &summary, &plotted(&summary, &arguments.variable)?)?;
+        output::write_whole(plot, cancellation, |file| file.write_all(&png))?;
+    }
+    let mut report = report(&summary);
+    report.json("chains", draws.chains());
+    report.json("draws", draws.length());
+    Ok(report)
+}
+
+/// The table with its verdict, and the same as JSON.
+pub fn report(summary: &Summary) -> Report {
+    let entry = |variable: &Variable| {
+        let fields = json!({
+            "mean": variable.mean,
+            "sd": variable.sd,
+            "q5": variable.lower,
+            "median": variable.median,
+            "q95": variable.upper,
+            "rhat": variable.rhat,
+            "ess_bulk": variable.ess_bulk,
+            "ess_tail": variable.ess_tail,
+            "mcse_mean": variable.mcse_mean,
+        });
+        (variable.name.clone(), fields)
+    };
+    let variables: Map<String, Value> = summary.variables().iter().map(entry).collect();
+    let mut report = Report::default();
+    report.json("variables", variables);
+    report.json("converged", summary.converged());
+    report.json("warnings", summary.warnings());
+    summary
+        .to_string()
+        .lines()
+        .for_each(|line| report.row([line]));
+    report
+}
+
+/// The variables with these `names`, or else those that mix worst, in the file's order.
+fn plotted<'a>(summary: &'a Summary, names: &[String]) -> Result<Vec<&'a Variable>> {
+    ensure!(
+        names.len() <= MOST_PLOTTED,
+        "a figure holds up to {MOST_PLOTTED} variables; give --variable fewer times"
+    );
+    if !names.is_empty() {
+        let find = |name: &String| {
+            let advice = || format!("the file has no variable `{name}`; correct --variable");
+            summary.get(name).with_context(advice)
+        };
+        return names.iter().map(find).collect();
+    }
+    let mut chosen: Vec<_> = summary.variables().iter().enumerate().collect();
+    chosen.sort_by_key(|(_, variable)| variable.ess_bulk.map_or(u64::MAX, |size| size as u64));
+    chosen.truncate(MOST_PLOTTED);
+    chosen.sort_by_key(|&(index, _)| index);
+    Ok(chosen.into_iter().map(|(_, variable)| variable).collect())
 }

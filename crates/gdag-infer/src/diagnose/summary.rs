@@ -180,6 +180,9 @@ impl fmt::Display for Summary {
                 totals.failures
             )?;
         }
+        if let Some(names) = self.names(is_constant) {
+            write!(f, "\nConstant, and so not judged: {names}.")?;
+        }
         let warnings = self.warnings();
         if warnings.is_empty() {
             return write!(f, "\nThe diagnostics show no problem.");

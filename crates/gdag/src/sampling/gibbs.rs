@@ -95,6 +95,15 @@ impl<'a> Gibbs<'a> {
         })
     }
 
+    /// Scatters a chain's start by up to `reach` in each coordinate. Only the user knows which values
+    /// their own updates can start from, so those stay.
+    pub fn scatter(&self, position: &mut [f64], reach: f64, rng: &mut impl Rng) {
+        let conjugates = self.conjugates.iter().map(|(parameter, _)| parameter);
+        for parameter in conjugates.chain(&self.walkers) {
+            position[parameter.index()] += rng.random_range(-reach..reach);
+        }
+    }
+
     /// Updates all `values` given the `draw`, and tunes the `strides`.
     pub fn sweep(
         &self,

@@ -2,7 +2,7 @@
 
 use gdag_infer::MaximiseError;
 use gdag_infer::sample::{Ellipsoid, Metropolis, Mode, NutsSettings, Pilot, Stride};
-use rand::{Rng, RngExt};
+use rand::Rng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
 
@@ -173,14 +173,13 @@ fn start(
     let Target { model, priors, .. } = evaluator.target;
     for attempt in 0..ATTEMPTS {
         let scale = 0.5_f64.powi(attempt);
-        let position = match ellipsoid {
+        let mut position = match ellipsoid {
             Some(ellipsoid) => ellipsoid.step(ellipsoid.centre(), scale * DISPERSION, rng),
-            None => {
-                let own = priors.position(&model.parameter_values).into_iter();
-                own.map(|free| free + scale * rng.random_range(-0.5..0.5))
-                    .collect()
-            }
+            None => priors.position(&model.parameter_values),
         };
+        if let Some(gibbs) = &evaluator.target.gibbs {
+            gibbs.scatter(&mut position, scale / 2.0, rng);
+        }
         let log_density = evaluator.log_density(&position)?;
         if log_density.is_finite() {
             let point = Point {
