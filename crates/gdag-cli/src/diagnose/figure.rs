@@ -69,42 +69,54 @@ fn draw_row(row: &Area<'_>, variable: &Variable, values: &[f64], length: usize) 
     row.draw_text(&shortened(&variable.name), &heading(32), (30, 6))?;
     let diagnostics = format!("R-hat {rhat}, bulk ESS {size}");
     row.draw_text(&diagnostics, &label(26), (TRACE_WIDTH as i32 + 40, 10))?;
+    let finite = values.iter().filter(|value| value.is_finite());
+    let Some(largest) = finite.map(|value| value.abs()).reduce(f64::max) else {
+        return Ok(row.draw_text("No draws to show", &label(28), (140, 110))?);
+    };
+    // plotters finds no ticks on an axis of tiny numbers, and overflows on one of huge numbers.
+    let unit = match largest.is_normal() {
+        true => 10.0_f64.powf(largest.log10().floor()),
+        false => 1.0,
+    };
+    let scaled: Vec<f64> = values.iter().map(|value| value / unit).collect();
+    draw_charts(&row.margin(48, 10, 0, 50), &scaled, length, unit)
+}
+
+/// The trace and the density of `values`, which are multiples of `unit`.
+fn draw_charts(area: &Area<'_>, values: &[f64], length: usize, unit: f64) -> Result<()> {
     let mut sorted: Vec<f64> = values
         .iter()
         .copied()
-        .filter(|&value| is_plottable(value))
+        .filter(|value| value.is_finite())
         .collect();
-    if sorted.is_empty() {
-        return Ok(row.draw_text("No draws to show", &label(28), (140, 110))?);
-    }
     sorted.sort_unstable_by(f64::total_cmp);
-    let (left, right) = row.margin(48, 10, 0, 50).split_horizontally(TRACE_WIDTH);
+    let (left, right) = area.split_horizontally(TRACE_WIDTH);
 
-    let mut traces = chart(&left, 1.0..length.max(2) as f64, span(&sorted, 0.0), true)?;
+    let draws = (1.0..length.max(2) as f64, 1.0);
+    let mut traces = chart(&left, draws, (span(&sorted, 0.0), Some(unit)))?;
     plot(&mut traces, values.chunks(length).map(outline), 0.6, 1)?;
 
     let range = span(&sorted, TRIMMED);
-    let curve = |chain| density::estimate(chain, &range);
-    let curves: Vec<_> = values.chunks(length).map(curve).collect();
+    let curves = density::estimate(values.chunks(length), &range);
     let peak = curves
         .iter()
         .flatten()
         .map(|point| point.1)
         .fold(0.0, f64::max);
-    let mut densities = chart(&right, range, 0.0..1.05 * peak, false)?;
+    let mut densities = chart(&right, (range, unit), (0.0..1.05 * peak, None))?;
     plot(&mut densities, curves.into_iter(), 0.9, 2)
 }
 
+/// Each axis comes with the unit of its ticks. Without one, the heights are not labelled.
 fn chart<'a, 'b>(
     area: &'a Area<'b>,
-    across: Range<f64>,
-    up: Range<f64>,
-    has_heights: bool,
+    (across, across_unit): (Range<f64>, f64),
+    (up, up_unit): (Range<f64>, Option<f64>),
 ) -> Result<Chart<'a, 'b>> {
     let mut chart = ChartBuilder::on(area)
-        .margin_left(if has_heights { 10 } else { 40 })
+        .margin_left(if up_unit.is_some() { 10 } else { 40 })
         .x_label_area_size(36)
-        .y_label_area_size(if has_heights { 130 } else { 0 })
+        .y_label_area_size(if up_unit.is_some() { 130 } else { 0 })
         .build_cartesian_2d(across, up)?;
     chart
         .configure_mesh()
@@ -113,8 +125,8 @@ fn chart<'a, 'b>(
         .label_style(label(24))
         .x_labels(6)
         .y_labels(5)
-        .x_label_formatter(&tick)
-        .y_label_formatter(&tick)
+        .x_label_formatter(&|value| tick(value * across_unit))
+        .y_label_formatter(&|value| tick(value * up_unit.unwrap_or(1.0)))
         .draw()?;
     Ok(chart)
 }
@@ -136,7 +148,7 @@ fn plot(
 fn outline(chain: &[f64]) -> Vec<(f64, f64)> {
     let run = chain.len().div_ceil(TRACE_WIDTH as usize);
     let extremes = |(index, draws): (usize, &[f64])| {
-        let shown = || draws.iter().copied().filter(|&draw| is_plottable(draw));
+        let shown = || draws.iter().copied().filter(|draw| draw.is_finite());
         let both = [shown().reduce(f64::min), shown().reduce(f64::max)];
         both.map(|draw| Some(((1 + index * run) as f64, draw?)))
     };
@@ -148,30 +160,17 @@ fn outline(chain: &[f64]) -> Vec<(f64, f64)> {
         .collect()
 }
 
-/// Beyond this, the width of an axis could overflow.
-fn is_plottable(value: f64) -> bool {
-    value.abs() < 1e300
-}
-
 /// The range of the `sorted` draws without a share at each end, wide enough for distinct ticks.
 fn span(sorted: &[f64], trimmed: f64) -> Range<f64> {
     let skipped = (trimmed * sorted.len() as f64) as usize;
     let (low, high) = (sorted[skipped], sorted[sorted.len() - 1 - skipped]);
-    let least = (1e-9 * low.abs()).max(1e-300);
-    if high - low > least {
-        return low..high;
-    }
-    let margin = if low.abs() > least {
-        low.abs() / 10.0
-    } else {
-        1.0
-    };
+    let margin = if high - low > 1e-9 { 0.0 } else { 0.1 };
     low - margin..high + margin
 }
 
 /// A tick's value, without the rounding errors of its spacing.
-fn tick(value: &f64) -> String {
-    let value: f64 = format!("{value:.11e}").parse().unwrap_or(*value);
+fn tick(value: f64) -> String {
+    let value: f64 = format!("{value:.11e}").parse().unwrap_or(value);
     if value == 0.0 || (1e-4..1e7).contains(&value.abs()) {
         format!("{}", value + 0.0)
     } else {
