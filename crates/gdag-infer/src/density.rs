@@ -11,6 +11,21 @@ pub trait LogDensity {
     /// Whatever stops the evaluation; see [`is_recoverable`](Self::is_recoverable).
     fn evaluate(&mut self, values: &[f64], gradient: &mut [f64]) -> Result<f64, Self::Error>;
 
+    /// Like [`evaluate`](Self::evaluate), but may also fill the empty `information` with a positive
+    /// definite estimate of minus the Hessian, by rows. A rough one already shortens a search.
+    ///
+    /// # Errors
+    /// The same.
+    fn evaluate_informed(
+        &mut self,
+        values: &[f64],
+        gradient: &mut [f64],
+        information: &mut Vec<f64>,
+    ) -> Result<f64, Self::Error> {
+        information.clear();
+        self.evaluate(values, gradient)
+    }
+
     /// Whether `error` condemns only the point that caused it, so that a search may go on.
     fn is_recoverable(error: &Self::Error) -> bool;
 }

@@ -162,6 +162,13 @@ impl Posterior<'_> {
         })
     }
 
+    /// An estimate of the Fisher information in the parameters, by rows, or nothing.
+    pub(crate) fn information(&mut self) -> Result<Vec<f64>> {
+        self.engine.ask(self.request, |active, context| {
+            Ok(on_system!(active, |system| system.information(context))?)
+        })
+    }
+
     fn summary(&self) -> Summary {
         on_system!(self.engine.active(), |system| system.summary)
     }

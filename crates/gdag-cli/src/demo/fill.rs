@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use gdag::{Cancellation, Cost, Estimates, Fit, Model, Solver};
+use gdag::{Cancellation, Cost, Estimates, Fit, Model, Node, Solver};
 use ndarray::Array3;
 use rand::Rng;
 
@@ -53,7 +53,7 @@ pub fn fill(
     cancellation: &Cancellation,
 ) -> Result<Filled> {
     let spinner = progress::spinner("Building and analysing the model");
-    let (model, field) = sea_temperature(readings);
+    let (model, level, anomaly) = sea_temperature(readings)?;
     stopwatch.finish("build", "Building the model");
 
     let mut solver = Solver::new().cancellation(cancellation.clone());
@@ -77,10 +77,14 @@ pub fn fill(
     spinner.set_message("Filling the gaps");
     let mut posterior = solver.posterior_at(&model, estimates.values())?;
     let on_grid = |values: &[f64]| {
-        let cells = field.iter().map(|node| values[node.index()]).collect();
-        Array3::from_shape_vec(readings.dim(), cells)
+        let temperature = |cell: &Node| values[level.index()] + values[cell.index()];
+        Array3::from_shape_vec(
+            readings.dim(),
+            anomaly.nodes().iter().map(temperature).collect(),
+        )
     };
-    let sd = on_grid(&posterior.variances()?)?.sqrt();
+    let variances = posterior.variances_of(readings.len(), |cell| level + anomaly[cell])?;
+    let sd = Array3::from_shape_vec(readings.dim(), variances)?.sqrt();
     let mean = on_grid(&posterior.means())?;
     let draw = on_grid(posterior.sample(rng)?.values())?;
     stopwatch.finish("fill", "Means, variances and a draw");

@@ -47,15 +47,14 @@ fn a_small_patch_is_filled_better_than_by_interpolation() {
 fn the_model_has_a_separable_stationary_covariance() {
     let mut readings = Array3::from_elem((3, 4, 5), None);
     readings[(0, 0, 0)] = Some(25.0);
-    let (model, field) = model::sea_temperature(&readings);
-    let (rho, innovation) = ([0.3, 0.6, 0.9], 0.5);
+    let (model, _, field) = model::sea_temperature(&readings).unwrap();
+    let (rho, sd) = ([0.3, 0.6, 0.9], 0.5);
     let mut solver = Solver::new();
     let mut posterior = solver
-        .posterior_at(&model, &[rho[0], rho[1], rho[2], innovation, 0.1])
+        .posterior_at(&model, &[rho[0], rho[1], rho[2], sd, 0.1])
         .unwrap();
 
     // One reading only fixes the flat level, so differences keep their prior variances.
-    let variance = innovation * innovation / rho.iter().map(|rho| 1.0 - rho * rho).product::<f64>();
     let cells: Vec<[usize; 3]> = readings
         .indexed_iter()
         .map(|(cell, _)| cell.into())
@@ -64,7 +63,7 @@ fn the_model_has_a_separable_stationary_covariance() {
         let lag = |axis: usize| cells[first][axis].abs_diff(cells[second][axis]) as i32;
         let correlation: f64 = (0..3).map(|axis| f64::powi(rho[axis], lag(axis))).product();
         let found = posterior.variance(field[first] - field[second]).unwrap();
-        assert!((found - 2.0 * variance * (1.0 - correlation)).abs() < 1e-9);
+        assert!((found - 2.0 * sd * sd * (1.0 - correlation)).abs() < 1e-9);
     }
 }
 

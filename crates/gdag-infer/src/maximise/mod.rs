@@ -1,10 +1,11 @@
 //! Maximisation of a log density that is dear to evaluate, with the curvature at the top.
 //!
-//! A quasi-Newton climb alternates with an independent check of where it stopped. The check
+//! Scoring goes as far as it can. Then a quasi-Newton climb alternates with an independent check of where it stopped. The check
 //! measures the curvature, which then either gives the standard errors or shapes the next climb.
 
 mod climb;
 mod curvature;
+mod score;
 mod surface;
 mod verify;
 mod walk;
@@ -14,6 +15,7 @@ use std::fmt;
 use basin::{DenseMatrix, MatrixIdentity};
 
 use self::climb::climb;
+use self::score::score;
 use self::surface::{Failure, Halt, Point, Surface, coordinate, parameters};
 use self::verify::{Verdict, verify};
 use crate::{LogDensity, Support};
@@ -23,6 +25,8 @@ const RESOLUTION: f64 = 1e-12;
 /// A climb aims at this fraction of the tolerance, since it only guesses the curvature and a
 /// failed check costs more than a few extra steps.
 const MARGIN: f64 = 0.03;
+/// The same for scoring, which knows the curvature better.
+const SCORING_MARGIN: f64 = 0.3;
 
 /// Settings for finding a local maximum of a [`LogDensity`].
 ///
@@ -171,19 +175,32 @@ impl Maximiser {
         }
     }
 
+    fn tolerance_at(&self, point: &Point) -> f64 {
+        self.tolerance.max(RESOLUTION * point.height.abs())
+    }
+
     fn search<D: LogDensity>(
         &self,
         surface: &mut Surface<'_, D>,
         mut point: Point,
     ) -> Result<Maximum, Halt<D::Error>> {
         let mut basis = DenseMatrix::identity(point.position.len());
+        let mut arrived = score(
+            surface,
+            point.clone(),
+            SCORING_MARGIN * self.tolerance_at(&point),
+        )?;
+        surface.informed = false;
+        point = surface.highest_or(point);
         // One idle round proves nothing, since its check may just have found a better basis.
         let mut idle_rounds = 0;
         while idle_rounds < 2 {
             let before = point.height;
-            climb(surface, &point, &basis, MARGIN * self.tolerance)?;
+            if !std::mem::take(&mut arrived) {
+                climb(surface, &point, &basis, MARGIN * self.tolerance)?;
+            }
             point = surface.highest_or(point);
-            let tolerance = self.tolerance.max(RESOLUTION * point.height.abs());
+            let tolerance = self.tolerance_at(&point);
             match verify(surface, &point, tolerance)? {
                 Verdict::Short(better) => basis = better,
                 Verdict::Maximum(standings, quadratic) => {

@@ -1,5 +1,7 @@
 //! The log density over search coordinates, in which a unit step is a large one for any parameter.
 
+use basin::DenseMatrix;
+
 use crate::{LogDensity, Support};
 
 /// A place on the surface, with the log density and its gradient there.
@@ -8,6 +10,8 @@ pub(super) struct Point {
     pub position: Vec<f64>,
     pub height: f64,
     pub gradient: Vec<f64>,
+    /// The density's own estimate of its curvature, if it was asked and has one.
+    pub information: Option<DenseMatrix>,
 }
 
 impl Point {
@@ -37,6 +41,8 @@ pub(super) struct Surface<'a, D> {
     pub supports: &'a [Support],
     limit: usize,
     pub evaluations: usize,
+    /// Whether to ask the density for its information.
+    pub informed: bool,
     highest: Option<Point>,
 }
 
@@ -47,6 +53,7 @@ impl<'a, D: LogDensity> Surface<'a, D> {
             supports,
             limit,
             evaluations: 0,
+            informed: true,
             highest: None,
         }
     }
@@ -62,22 +69,32 @@ impl<'a, D: LogDensity> Surface<'a, D> {
             return Err(Failure::Halted(Halt::Exhausted));
         }
         self.evaluations += 1;
-        let mut gradient = vec![0.0; values.len()];
-        let height = match self.density.evaluate(&values, &mut gradient) {
+        let (count, mut information) = (values.len(), Vec::new());
+        let mut gradient = vec![0.0; count];
+        let outcome = match self.informed {
+            true => self
+                .density
+                .evaluate_informed(&values, &mut gradient, &mut information),
+            false => self.density.evaluate(&values, &mut gradient),
+        };
+        let height = match outcome {
             Ok(height) => height,
             Err(error) if D::is_recoverable(&error) => return Err(Failure::Rejected(Some(error))),
             Err(error) => return Err(Failure::Halted(Halt::Fatal(error))),
         };
-        for (slope, jacobian) in gradient.iter_mut().zip(jacobians) {
+        for (slope, jacobian) in gradient.iter_mut().zip(&jacobians) {
             *slope *= jacobian;
         }
         if !(height.is_finite() && gradient.iter().all(|slope| slope.is_finite())) {
             return Err(Failure::Rejected(None));
         }
+        let entry = |i: usize, j: usize| jacobians[i] * information[i * count + j] * jacobians[j];
         let point = Point {
             position: position.to_vec(),
             height,
             gradient,
+            information: (!information.is_empty())
+                .then(|| DenseMatrix::from_fn(count, count, entry)),
         };
         if self.highest.as_ref().is_none_or(|old| height > old.height) {
             self.highest = Some(point.clone());

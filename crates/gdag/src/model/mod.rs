@@ -58,6 +58,7 @@ pub struct Model {
     /// Values that the slots have had, on which to count a function's outputs.
     trial_values: Vec<f64>,
     names: Names,
+    latent: usize,
     observed: usize,
     error: Option<Error>,
 }
@@ -130,6 +131,7 @@ impl Default for Model {
             parameters: Vec::new(),
             trial_values: Vec::new(),
             names: Names::default(),
+            latent: 0,
             observed: 0,
             error: None,
         }
@@ -226,10 +228,10 @@ impl Model {
 
     /// The number of unobserved nodes.
     pub fn latent_count(&self) -> usize {
-        self.len() - self.observed
+        self.latent
     }
 
-    /// The number of observations and constraints, with undirected fields' rows and announcements.
+    /// The number of observations and constraints, with the rows of undirected fields.
     pub fn observed_count(&self) -> usize {
         self.observed
     }
@@ -264,6 +266,7 @@ impl Model {
             .filter(|node| node.role == Role::Observed)
         {
             (node.role, node.value) = (Role::Latent, 0.0);
+            prior.latent += 1;
             prior.observed -= 1;
         }
         prior
@@ -298,7 +301,9 @@ impl Model {
             self.check_unusual(value, measure, noise.constant);
         }
         if fits {
-            self.observed += usize::from(role != Role::Latent);
+            self.latent += usize::from(role == Role::Latent);
+            self.observed +=
+                usize::from(role != Role::Latent && !(role == Role::Potential && node.is_flat()));
             self.nodes.push(node);
         }
         Node {

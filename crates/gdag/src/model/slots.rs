@@ -7,6 +7,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use gdag_sparse::{LANES, Lanes};
 use rustc_hash::FxHashMap;
 
 use super::noise::Measure;
@@ -24,6 +25,7 @@ enum Step {
     Derive {
         /// A constant and a slot each.
         inputs: Vec<(f64, u32)>,
+        outputs: usize,
         function: Function,
     },
 }
@@ -76,7 +78,14 @@ impl Slots {
         count: usize,
         function: Function,
     ) -> u32 {
-        self.push(count, Step::Derive { inputs, function })
+        self.push(
+            count,
+            Step::Derive {
+                inputs,
+                outputs: count,
+                function,
+            },
+        )
     }
 
     /// The slot of a product of slots, converted from `measure` to a precision.
@@ -123,7 +132,9 @@ impl Slots {
                 Step::Product((factors, measure)) => {
                     values.push(measure.precision(multiply(factors, values)));
                 }
-                Step::Derive { inputs, function } => {
+                Step::Derive {
+                    inputs, function, ..
+                } => {
                     let outputs = function(&arguments(inputs, values));
                     // A function that changes its number of outputs leaves them all undefined.
                     if outputs.len() == slots.len() {
@@ -135,6 +146,28 @@ impl Slots {
         }
     }
 
+    /// The derivative of each slot by each of the first [`LANES`] parameters.
+    pub fn tangents(&self, values: &[f64]) -> Vec<Lanes<f64>> {
+        let mut tangents = vec![[0.0; LANES]; self.len()];
+        for (slots, step) in &self.steps {
+            let (earlier, own) = tangents[..slots.end].split_at_mut(slots.start);
+            if let Step::Parameter(index) = step {
+                own[0] = std::array::from_fn(|lane| f64::from(lane == *index));
+            }
+            step.for_each_slope(values, |output, input, slope| {
+                // A slope that is undefined spoils only the parameters that reach it.
+                for (own, &input) in own[output]
+                    .iter_mut()
+                    .zip(&earlier[input])
+                    .filter(|pair| *pair.1 != 0.0)
+                {
+                    *own += slope * input;
+                }
+            });
+        }
+        tangents
+    }
+
     /// Turns derivatives by slot into derivatives by parameter, using `adjoints` as scratch.
     pub fn gradient(&self, values: &[f64], adjoints: &mut [f64], gradient: &mut [f64]) {
         for (slots, step) in self.steps.iter().rev() {
@@ -143,28 +176,43 @@ impl Slots {
             if own.iter().all(|&adjoint| adjoint == 0.0) {
                 continue;
             }
-            match step {
-                Step::Parameter(index) => gradient[*index] = own[0],
-                Step::Product((factors, measure)) => {
-                    let adjoint = own[0] * measure.slope(multiply(factors, values));
-                    for (position, &factor) in factors.iter().enumerate() {
-                        let mut others = *factors;
-                        others[position] = 0;
-                        earlier[factor as usize] += adjoint * multiply(&others, values);
-                    }
+            if let Step::Parameter(index) = step {
+                gradient[*index] = own[0];
+            }
+            step.for_each_slope(values, |output, input, slope| {
+                if own[output] != 0.0 {
+                    earlier[input] += own[output] * slope;
                 }
-                Step::Derive { inputs, function } => {
-                    for (position, &(constant, slot)) in inputs.iter().enumerate() {
-                        let mut arguments = arguments(inputs, values);
-                        arguments[position].eps = constant;
-                        let outputs = function(&arguments);
-                        let used = outputs
-                            .iter()
-                            .zip(&*own)
-                            .filter(|(_, adjoint)| **adjoint != 0.0);
-                        earlier[slot as usize] += used
-                            .map(|(output, adjoint)| output.eps * adjoint)
-                            .sum::<f64>();
+            });
+        }
+    }
+}
+
+impl Step {
+    /// Visits the derivative of each of the step's outputs, by position, by each slot that it reads.
+    fn for_each_slope(&self, values: &[f64], mut visit: impl FnMut(usize, usize, f64)) {
+        match self {
+            Self::Parameter(_) => {}
+            Self::Product((factors, measure)) => {
+                let slope = measure.slope(multiply(factors, values));
+                for (position, &factor) in factors.iter().enumerate() {
+                    let mut others = *factors;
+                    others[position] = 0;
+                    visit(0, factor as usize, slope * multiply(&others, values));
+                }
+            }
+            Self::Derive {
+                inputs,
+                outputs,
+                function,
+            } => {
+                for (position, &(constant, slot)) in
+                    inputs.iter().enumerate().filter(|input| input.1.1 != 0)
+                {
+                    let mut arguments = arguments(inputs, values);
+                    arguments[position].eps = constant;
+                    for (output, value) in (0..*outputs).zip(function(&arguments)) {
+                        visit(output, slot as usize, value.eps);
                     }
                 }
             }

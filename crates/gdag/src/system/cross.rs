@@ -1,8 +1,9 @@
 //! What the rows that are kept as cross-products add to each pass over the others.
 
-use gdag_sparse::{DoubleDouble, LANES, NONE, Scalar, probe, vectorised};
+use gdag_sparse::{DoubleDouble, LANES, Lanes, NONE, Scalar, probe, vectorised};
 use rayon::prelude::*;
 
+use super::information::{Square, add_product};
 use super::passes::{Totals, noise};
 use super::{Context, RUN};
 use crate::Model;
@@ -174,6 +175,53 @@ impl Cross<'_> {
         })
     }
 
+    /// Adds `A'W^½ J` to `sides` and returns `J'J`, for the [information](super::information).
+    pub fn inform<T: Scalar>(
+        self,
+        sides: &mut [Lanes<T>],
+        tangents: &[Lanes<f64>],
+        means: impl Fn(usize) -> DoubleDouble + Sync,
+    ) -> Square {
+        let Self {
+            products, numbers, ..
+        } = self;
+        let change = |lane: usize, index: usize| {
+            let (term, variable) = (products.terms[index], self.variable(index, &means));
+            let scale = products.groups[term.group as usize].0 as usize;
+            let by_weight = tangents[scale][lane] / (2.0 * numbers.weights[term.group as usize]);
+            times(times(variable, numbers.factors[index]), by_weight)
+                .plus_product(variable, tangents[term.slot as usize][lane].into())
+        };
+        let changes: Vec<_> = (0..self.model.parameter_values.len())
+            .map(|lane| self.by_term(|term| change(lane, term)))
+            .collect();
+        let pulls: Vec<_> = changes.iter().map(|changes| self.times(changes)).collect();
+        add_sorted(
+            sides,
+            &products.by_column,
+            #[inline(always)]
+            |term| {
+                std::array::from_fn(|lane| {
+                    pulls.get(lane).map_or(ZERO, |pulls| {
+                        self.weighted(term as usize, pulls[term as usize])
+                    })
+                })
+            },
+        );
+        let mut square = Square::default();
+        for (index, term) in products.terms.iter().enumerate() {
+            let lanes = |all: &[Vec<DoubleDouble>]| {
+                std::array::from_fn(|lane| all.get(lane).map_or(0.0, |values| values[index].0))
+            };
+            add_product(
+                &mut square,
+                lanes(&pulls).map(|pull| numbers.weights[term.group as usize] * pull),
+                lanes(&changes),
+            );
+        }
+        square
+    }
+
     /// Adds the derivatives by slot, given the `means` and the `inverse` on the matrix's pattern.
     pub fn differentiate<T: Scalar>(
         self,
@@ -265,7 +313,12 @@ impl Cross<'_> {
 
     /// `G v` at `x`.
     fn pulls(self, x: impl Fn(usize) -> DoubleDouble + Sync) -> Vec<DoubleDouble> {
-        let (values, pattern) = (self.values(x), &self.products.pattern);
+        self.times(&self.values(x))
+    }
+
+    /// `G` times `values`.
+    fn times(self, values: &[DoubleDouble]) -> Vec<DoubleDouble> {
+        let pattern = &self.products.pattern;
         self.by_term(
             #[inline(always)]
             |term| {

@@ -8,6 +8,7 @@ mod covariance;
 mod cross;
 mod diagnosis;
 mod gradient;
+mod information;
 mod inverse;
 mod passes;
 

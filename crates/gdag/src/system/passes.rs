@@ -110,7 +110,7 @@ fn weigh(
 
 /// Adds a row's `a`, times each of `factors`, to `sums`.
 #[inline(always)]
-fn add_row<T: Scalar, const N: usize>(
+pub(super) fn add_row<T: Scalar, const N: usize>(
     own: &ChunkNumbers<'_>,
     row: Row,
     factors: [T; N],
@@ -168,19 +168,24 @@ impl<'a> WeightedRows<'a> {
         }
     }
 
-    /// Fills `sums` with what `add` adds for each chunk, given the slot of each entry.
-    fn combine<T: Scalar, const N: usize>(
+    /// Fills `sums` with what `add` adds for each chunk, given the slot of each entry. Returns
+    /// what it returns.
+    pub(super) fn combine<T: Scalar, const N: usize, R: Send>(
         self,
         sums: &mut Sums<T, N>,
-        add: impl Fn(&Chunk, ChunkNumbers<'_>, &[u32], &mut [[T; N]]) + Sync,
-    ) where
+        add: impl Fn(&Chunk, ChunkNumbers<'_>, &[u32], &mut [[T; N]]) -> R + Sync,
+    ) -> Vec<R>
+    where
         [T; N]: bytemuck::Pod,
     {
         let (scatter, (sums, spill)) = (&self.structure.layout.vector, sums.both());
-        self.chunks()
+        let results = self
+            .chunks()
             .zip(scatter.parts(sums, spill))
-            .for_each(|((chunk, own), part)| part.fill(|slots, sums| add(chunk, own, slots, sums)));
+            .map(|((chunk, own), part)| part.fill(|slots, sums| add(chunk, own, slots, sums)))
+            .collect();
         scatter.collect(sums, spill);
+        results
     }
 
     /// The right-hand sides of one draw about the mean for each of the `seeds`.

@@ -1,11 +1,14 @@
 //! Point estimates of a model's parameters, with the latent nodes integrated out.
 
+mod marginal;
+
 use std::fmt;
 use std::ops::Index;
 
-use gdag_infer::{Convergence, LogDensity, MaximiseError, Maximiser, Maximum, Standing};
+use gdag_infer::{Convergence, MaximiseError, Maximiser, Maximum, Standing};
 
-use crate::{Error, Model, Parameter, Prior, Result, Solver};
+use crate::{Error, Model, Parameter, Result, Solver};
+use marginal::Marginal;
 
 /// Estimates a model's parameters from the marginal likelihood and its exact gradient.
 ///
@@ -124,13 +127,8 @@ impl<'a> Fit<'a> {
             priors.extend((target == Target::Posterior).then_some(prior));
         }
         let mut own_solver = Solver::new();
-        let mut marginal = Marginal {
-            model,
-            solver: self.solver.unwrap_or(&mut own_solver),
-            priors,
-            progress: self.progress,
-            evaluations: 0,
-        };
+        let solver = self.solver.unwrap_or(&mut own_solver);
+        let mut marginal = Marginal::new(model, solver, priors, self.progress)?;
         let found = self.maximiser.maximise(&mut marginal, &start);
         let maximum = found.map_err(|error| explain(error, &parameters))?;
         Ok(Estimates {
@@ -157,52 +155,6 @@ fn explain(error: MaximiseError<Error>, parameters: &[(Parameter, String)]) -> E
 enum Target {
     Likelihood,
     Posterior,
-}
-
-/// The log density of the observations and the parameters, with the latent nodes integrated out.
-struct Marginal<'a> {
-    model: &'a Model,
-    solver: &'a mut Solver,
-    /// Empty for the likelihood alone.
-    priors: Vec<&'a Prior>,
-    progress: Box<dyn FnMut(Trial<'_>) + 'a>,
-    evaluations: usize,
-}
-
-impl Marginal<'_> {
-    fn log_likelihood(&mut self, values: &[f64], gradient: &mut [f64]) -> Result<f64> {
-        let mut posterior = self.solver.posterior_at(self.model, values)?;
-        gradient.copy_from_slice(posterior.gradient()?.values());
-        // Read last, since the gradient may have moved the posterior to finer arithmetic.
-        Ok(posterior.log_marginal_likelihood())
-    }
-
-    fn log_prior(&self, values: &[f64]) -> f64 {
-        let priors = self.priors.iter().zip(values);
-        priors.map(|(prior, &value)| prior.log_density(value)).sum()
-    }
-}
-
-impl LogDensity for Marginal<'_> {
-    type Error = Error;
-
-    fn evaluate(&mut self, values: &[f64], gradient: &mut [f64]) -> Result<f64> {
-        let log_likelihood = self.log_likelihood(values, gradient);
-        self.evaluations += 1;
-        (self.progress)(Trial {
-            evaluations: self.evaluations,
-            values,
-            log_marginal_likelihood: log_likelihood.as_ref().ok().copied(),
-        });
-        for ((slope, prior), &value) in gradient.iter_mut().zip(&self.priors).zip(values) {
-            *slope += prior.log_density_derivative(value);
-        }
-        Ok(log_likelihood? + self.log_prior(values))
-    }
-
-    fn is_recoverable(error: &Error) -> bool {
-        error.is_recoverable()
-    }
 }
 
 /// The result of a [`Fit`]. Index it by a parameter for its estimate, or print it for a table.
