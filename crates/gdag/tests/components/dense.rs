@@ -19,7 +19,7 @@ pub fn parameter(model: &mut Model, value: f64) -> Parameter {
 }
 
 pub fn inverse(matrix: &Matrix) -> Matrix {
-    matrix.full_piv_lu().inverse()
+    matrix.partial_piv_lu().inverse()
 }
 
 fn log_determinant(matrix: &Matrix) -> f64 {
