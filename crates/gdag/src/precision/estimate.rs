@@ -1,7 +1,7 @@
 //! The estimators, and the closed form of maximum likelihood.
 
 use std::f64::consts::TAU;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use gdag_sparse::Cancellation;
 
@@ -13,9 +13,6 @@ use super::{
     Variables, selection,
 };
 use crate::{Model, Node};
-
-/// The weights that a prior other than none may have.
-const PRIORS: std::ops::RangeInclusive<f64> = 1e-9..=1e15;
 
 /// The settings of an estimate: by default, maximum likelihood with a mean of zero.
 ///
@@ -52,6 +49,9 @@ pub struct Estimate {
 }
 
 impl Estimator {
+    /// What a [prior](Self::prior) may be worth, if not zero.
+    pub const PRIORS: RangeInclusive<f64> = 1e-9..=1e15;
+
     /// The default settings.
     pub fn new() -> Self {
         Self::default()
@@ -142,7 +142,7 @@ impl Estimator {
     }
 
     fn check(&self, pattern: &FactorPattern, samples: &Samples) -> Result<()> {
-        if self.prior != 0.0 && !PRIORS.contains(&self.prior) {
+        if self.prior != 0.0 && !Self::PRIORS.contains(&self.prior) {
             return Err(Error::InvalidArgument(format!(
                 "the prior is worth {} samples; expected 0, or a number between 1e-9 and 1e15",
                 self.prior
