@@ -6,8 +6,9 @@ use std::ops::{Range, RangeInclusive};
 use gdag_sparse::Cancellation;
 
 use super::moments::{Moments, Scratch};
+use super::pattern::own_order;
 use super::samples::padded;
-use super::triangle::take;
+use super::triangle::{Triangle, take};
 use super::{
     Error, Factor, FactorPattern, Graph, Likelihood, Mean, Order, PrecisionMatrix, Result, Samples,
     Variables, selection,
@@ -93,12 +94,14 @@ impl Estimator {
         self.check(pattern, samples)?;
         self.check_count(pattern, samples)?;
         let (rows, cancellation) = (&pattern.0.rows, &self.cancellation);
-        let indices = (rows, &pattern.0.order);
+        let diagonal = Triangle::new(rows.len(), [])?;
+        let shared = if rows.overlaps() { rows } else { &diagonal };
+        let indices = (shared, &pattern.0.order);
         let moments = Moments::new(indices, samples, self.mean, self.prior, cancellation)?;
         let tasks = rows.tasks_of_blocks(padded(samples.count()));
         let mut values = vec![0.0; rows.entries()];
         let outcomes = rows.run(&tasks, &mut values, cancellation, |task, values| {
-            regress(&moments, task, values)
+            regress(rows, &moments, task, values)
         })?;
         diagnose(&outcomes, pattern, samples)?;
         let (count, size) = (samples.count() as f64, rows.len() as f64);
@@ -127,7 +130,7 @@ impl Estimator {
             return self.fit(&pattern, samples);
         }
         self.check(&pattern, samples)?;
-        let indices = (&*graph.0, &super::pattern::own_order(graph.variables()));
+        let indices = (&*graph.0, &own_order(graph.variables()));
         let moments = Moments::new(indices, samples, self.mean, self.prior, cancellation)?;
         let lost = (self.prior == 0.0).then(|| self.mean.samples_used());
         let matrix = selection::select(graph, &moments, lost)?;
@@ -189,14 +192,19 @@ struct Outcome {
     collinear: Vec<(u32, u32)>,
 }
 
-fn regress(moments: &Moments<'_>, task: Range<usize>, mut values: &mut [f64]) -> Result<Outcome> {
+fn regress(
+    rows: &Triangle,
+    moments: &Moments<'_>,
+    task: Range<usize>,
+    mut values: &mut [f64],
+) -> Result<Outcome> {
     let (mut outcome, mut scratch) = (Outcome::default(), Scratch::default());
     let (count, scale) = (moments.deviations.count() as f64, moments.weight.sqrt());
-    for block in moments.rows.blocks(task) {
-        let longest = &moments.rows[block.start];
+    for block in rows.blocks(task) {
+        let longest = &rows[block.start];
         let decomposition = moments.decompose(longest, &mut scratch)?;
         let dependent = &decomposition.dependent;
-        for indices in block.map(|row| &moments.rows[row]) {
+        for indices in block.map(|row| &rows[row]) {
             let (values, parents) = (take(&mut values, indices.len()), indices.len() - 1);
             if dependent.binary_search(&parents).is_ok() {
                 outcome.unbounded.push(indices[0]);

@@ -127,9 +127,8 @@ impl Factor {
         let mut sums = vec![0.0; stride];
         for row in (0..self.pattern.variables()).rev() {
             let ((indices, entries), values) = (self.row(row), &*buffer);
-            combine(&mut sums, &entries[1..], |k| {
-                Columns { values, stride }.get(self.pattern.variable(indices[k + 1]))
-            });
+            let parents = (self.pattern).columns(&indices[1..], Columns { values, stride });
+            combine(&mut sums, &entries[1..], &parents.collect::<Vec<_>>());
             let start = self.pattern.variable(indices[0]) as usize * stride;
             for (value, sum) in buffer[start..][..count].iter_mut().zip(&sums) {
                 let noise: f64 = StandardNormal.sample(rng);
@@ -148,9 +147,8 @@ impl Factor {
         let rows = self.pattern.0.order.new_of_old();
         (buffer.par_chunks_mut(columns.stride).zip(rows)).for_each(|(residuals, &row)| {
             let (indices, entries) = self.row(row as usize);
-            combine(residuals, entries, |k| {
-                columns.get(self.pattern.variable(indices[k]))
-            });
+            let family: Vec<_> = self.pattern.columns(indices, columns).collect();
+            combine(residuals, entries, &family);
         });
         Samples::checked(buffer, samples.count())
     }

@@ -6,24 +6,14 @@ use pulp::{Arch, Simd, WithSimd};
 /// The columns that share one pass.
 const GROUP: usize = 4;
 
-/// Sets `sum` to the sum of `weights[k] * column(k)`, and returns its squared norm.
-#[inline]
-pub(super) fn combine<'a>(
-    sum: &mut [f64],
-    weights: &[f64],
-    column: impl Fn(usize) -> &'a [f64],
-) -> f64 {
-    Arch::new().dispatch(Combine(sum, weights, column))
+/// Sets `sum` to the weighted sum of the `columns`, and returns its squared norm.
+pub(super) fn combine(sum: &mut [f64], weights: &[f64], columns: &[&[f64]]) -> f64 {
+    Arch::new().dispatch(Combine(sum, weights, columns))
 }
 
-/// Sets each of `products[k]` to the inner product of `vector` and `column(k)`.
-#[inline]
-pub(super) fn multiply<'a>(
-    products: &mut [f64],
-    vector: &[f64],
-    column: impl Fn(usize) -> &'a [f64],
-) {
-    Arch::new().dispatch(Multiply(products, vector, column));
+/// Sets `products` to the inner products of `vector` with the `columns`.
+pub(super) fn multiply(products: &mut [f64], vector: &[f64], columns: &[&[f64]]) {
+    Arch::new().dispatch(Multiply(products, vector, columns));
 }
 
 /// An inner product that is good to 31 digits (Ogita, Rump and Oishi, 2005).
@@ -52,70 +42,67 @@ pub(super) fn precise_product(a: &[f64], b: &[f64]) -> DoubleDouble {
     )
 }
 
-struct Combine<'s, F>(&'s mut [f64], &'s [f64], F);
+struct Combine<'a>(&'a mut [f64], &'a [f64], &'a [&'a [f64]]);
 
-impl<'a, F: Fn(usize) -> &'a [f64]> WithSimd for Combine<'_, F> {
+impl WithSimd for Combine<'_> {
     type Output = f64;
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> f64 {
-        let Self(sum, weights, column) = self;
+        let Self(sum, weights, columns) = self;
         sum.fill(0.0);
         let vectors = S::as_mut_simd_f64s(sum).0;
-        let (groups, rest) = weights.as_chunks::<GROUP>();
-        for (group, weights) in groups.iter().enumerate() {
-            add(simd, vectors, weights, GROUP * group, &column);
+        let (weights, columns) = (weights.as_chunks::<GROUP>(), columns.as_chunks());
+        for (weights, columns) in weights.0.iter().zip(columns.0) {
+            add(simd, vectors, weights, columns);
         }
-        for (index, &weight) in (GROUP * groups.len()..).zip(rest) {
-            add(simd, vectors, &[weight], index, &column);
+        for (&weight, &column) in weights.1.iter().zip(columns.1) {
+            add(simd, vectors, &[weight], &[column]);
         }
-        let sum = &*sum;
-        inner_products::<S, 1>(simd, S::as_simd_f64s(sum).0, 0, &|_| sum)[0]
+        inner_products(simd, S::as_simd_f64s(sum).0, &[sum])[0]
     }
 }
 
-struct Multiply<'s, F>(&'s mut [f64], &'s [f64], F);
+struct Multiply<'a>(&'a mut [f64], &'a [f64], &'a [&'a [f64]]);
 
-impl<'a, F: Fn(usize) -> &'a [f64]> WithSimd for Multiply<'_, F> {
+impl WithSimd for Multiply<'_> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Self(products, vector, column) = self;
+        let Self(products, vector, columns) = self;
         let vector = S::as_simd_f64s(vector).0;
-        let (groups, rest) = products.as_chunks_mut::<GROUP>();
-        for (index, product) in (GROUP * groups.len()..).zip(rest) {
-            [*product] = inner_products(simd, vector, index, &column);
+        let (products, columns) = (products.as_chunks_mut::<GROUP>(), columns.as_chunks());
+        for (products, columns) in products.0.iter_mut().zip(columns.0) {
+            *products = inner_products(simd, vector, columns);
         }
-        for (group, products) in groups.iter_mut().enumerate() {
-            *products = inner_products(simd, vector, GROUP * group, &column);
+        for (product, &column) in products.1.iter_mut().zip(columns.1) {
+            [*product] = inner_products(simd, vector, &[column]);
         }
     }
 }
 
-/// `N` columns from `first` on, as so many vectors each.
+/// The first `length` vectors of each column.
 #[inline(always)]
 fn load<'a, S: Simd, const N: usize>(
-    first: usize,
+    columns: &[&'a [f64]; N],
     length: usize,
-    column: &impl Fn(usize) -> &'a [f64],
 ) -> [&'a [S::f64s]; N] {
-    let mut columns: [&[S::f64s]; N] = [&[]; N];
-    for (index, vectors) in columns.iter_mut().enumerate() {
-        *vectors = &S::as_simd_f64s(column(first + index)).0[..length];
+    let mut loaded: [&[S::f64s]; N] = [&[]; N];
+    for k in 0..N {
+        loaded[k] = &S::as_simd_f64s(columns[k]).0[..length];
     }
-    columns
+    loaded
 }
 
 #[inline(always)]
-fn add<'a, S: Simd, const N: usize>(
+fn add<S: Simd, const N: usize>(
     simd: S,
     sums: &mut [S::f64s],
     weights: &[f64; N],
-    first: usize,
-    column: &impl Fn(usize) -> &'a [f64],
+    columns: &[&[f64]; N],
 ) {
-    let columns = load::<S, N>(first, sums.len(), column);
+    let (weights, columns) = (*weights, load::<S, N>(columns, sums.len()));
     for (at, sum) in sums.iter_mut().enumerate() {
         let mut total = *sum;
         for k in 0..N {
@@ -126,13 +113,12 @@ fn add<'a, S: Simd, const N: usize>(
 }
 
 #[inline(always)]
-fn inner_products<'a, S: Simd, const N: usize>(
+fn inner_products<S: Simd, const N: usize>(
     simd: S,
     vector: &[S::f64s],
-    first: usize,
-    column: &impl Fn(usize) -> &'a [f64],
+    columns: &[&[f64]; N],
 ) -> [f64; N] {
-    let columns = load::<S, N>(first, vector.len(), column);
+    let columns = load::<S, N>(columns, vector.len());
     let mut sums = [simd.splat_f64s(0.0); N];
     for (at, &value) in vector.iter().enumerate() {
         for k in 0..N {

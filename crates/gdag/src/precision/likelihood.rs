@@ -41,7 +41,7 @@ const PARAMETERS_AT_ONCE: usize = 1 << 15;
 /// ```
 #[derive(Clone)]
 pub struct Likelihood {
-    pub(super) pattern: FactorPattern,
+    pattern: FactorPattern,
     samples: Samples,
     roots: Vec<Root>,
     /// For each row, the root that replaces its samples, if any does.
@@ -67,7 +67,7 @@ pub struct GradientCheck {
     pub given: f64,
     /// The derivative by differences.
     pub differenced: f64,
-    /// Their gap, relative to the terms that the derivative sums. Expect less than 1e-8.
+    /// Their gap, relative to the size of their row's terms. Expect less than 1e-8.
     pub error: f64,
 }
 
@@ -150,32 +150,31 @@ impl Likelihood {
 
     fn check_row(&self, row: usize, theta: &[f64], gradient: &[f64]) -> Vec<GradientCheck> {
         const STEP: f64 = 1e-5;
-        let (count, mut entries) = (self.samples.count() as f64, Vec::new());
-        let mut residuals = vec![0.0; self.length(row)];
-        let mut term = |entries: &[f64]| {
-            0.5 * combine(&mut residuals, entries, self.columns(row)) - count * entries[0].ln()
-        };
-        self.load(row, theta, &mut entries);
-        let norm = |k| self.columns(row)(k).iter().fold(0.0, |sum, x| x.hypot(sum));
-        let norms: Vec<f64> = (0..entries.len()).map(norm).collect();
-        let terms = entries.iter().zip(&norms).map(|(a, norm)| a.abs() * norm);
-        let size = terms.sum::<f64>() + count.sqrt();
+        let (count, mut terms) = (self.samples.count() as f64, Terms::default());
+        self.load(row, theta, &mut terms);
+        let norm = |column: &&[f64]| column.iter().fold(0.0, |norm, x| x.hypot(norm));
+        let norms: Vec<f64> = terms.columns.iter().map(norm).collect();
+        let sizes = (terms.entries.iter().zip(&norms)).map(|(entry, norm)| entry.abs() * norm);
+        let size = sizes.sum::<f64>() + count.sqrt();
         let check = |(k, &parameter): (usize, &u32)| {
-            // The diagonal's parameter is a logarithm, whose unit is the entry itself.
-            let (centre, unit) = (entries[k], if k == 0 { entries[0] } else { 1.0 });
-            let scale = size * norms[k] * unit + if k == 0 { count } else { f64::MIN_POSITIVE };
-            let step = STEP * if k == 0 { 1.0 } else { size * size / scale }.min(1e200);
-            let [above, below, _] = [step, -step, 0.0].map(|step| {
-                entries[k] = centre + step * unit;
-                term(&entries)
+            let (parameter, centre) = (parameter as usize, terms.entries[k]);
+            // A change that matters: a factor of e on the diagonal, or a term as large as the rest.
+            let unit = if k == 0 || norms[k] == 0.0 {
+                1.0
+            } else {
+                size / norms[k]
+            };
+            let [above, below] = [STEP, -STEP].map(|step| {
+                terms.entries[k] = centre + step * if k == 0 { centre } else { unit };
+                0.5 * terms.squares() - count * terms.entries[0].ln()
             });
-            let (given, differenced) = (gradient[parameter as usize], (above - below) / step / 2.0);
-            let rounding = (size * size + above.abs()) * STEP / step;
+            terms.entries[k] = centre;
+            let (given, differenced) = (gradient[parameter], (above - below) / (2.0 * STEP * unit));
             GradientCheck {
-                parameter: parameter as usize,
+                parameter,
                 given,
                 differenced,
-                error: ((given - differenced) / scale.max(rounding)).abs(),
+                error: ((given - differenced) * unit / size / size).abs(),
             }
         };
         self.parameters(row).iter().enumerate().map(check).collect()
@@ -201,16 +200,14 @@ impl Likelihood {
 
     fn sum_rows(&self, rows: Range<usize>, theta: &[f64], mut slopes: Option<&mut [f64]>) -> f64 {
         let count = self.samples.count() as f64;
-        let (mut sum, mut entries, mut residuals) = (0.0, Vec::new(), Vec::new());
+        let (mut sum, mut terms) = (0.0, Terms::default());
         for row in rows {
-            let column = self.columns(row);
-            self.load(row, theta, &mut entries);
-            residuals.resize(self.length(row), 0.0);
-            sum += 0.5 * combine(&mut residuals, &entries, column) - count * theta[row];
+            self.load(row, theta, &mut terms);
+            sum += 0.5 * terms.squares() - count * theta[row];
             if let Some(slopes) = &mut slopes {
-                let slopes = take(slopes, entries.len());
-                multiply(slopes, &residuals, column);
-                slopes[0] = entries[0] * slopes[0] - count;
+                let slopes = take(slopes, terms.entries.len());
+                multiply(slopes, &terms.residuals, &terms.columns);
+                slopes[0] = terms.entries[0] * slopes[0] - count;
             }
         }
         sum
@@ -220,34 +217,47 @@ impl Likelihood {
         &self.pattern.0.parameter_of_entry[self.pattern.0.rows.range(row)]
     }
 
-    fn load(&self, row: usize, theta: &[f64], entries: &mut Vec<f64>) {
+    fn load<'a>(&'a self, row: usize, theta: &[f64], terms: &mut Terms<'a>) {
+        let Terms {
+            entries,
+            columns,
+            residuals,
+        } = terms;
         entries.clear();
         entries.extend(self.parameters(row).iter().map(|&at| theta[at as usize]));
         entries[0] = entries[0].exp();
+        columns.clear();
+        if let Some(root) = self.root_of_row[row] {
+            let Root { values, stride } = &self.roots[root as usize];
+            columns.extend(values.chunks_exact(*stride).take(entries.len()).rev());
+        } else {
+            let indices = &self.pattern.0.rows[row];
+            columns.extend(self.pattern.columns(indices, self.samples.columns()));
+        }
+        residuals.resize(self.length(row), 0.0);
     }
 
-    /// How much of its [`Self::columns`] a row reads.
+    /// How many samples, or replacements for them, a row reads.
     fn length(&self, row: usize) -> usize {
         padded(match self.root_of_row[row] {
             Some(_) => self.pattern.0.rows[row].len(),
             None => self.samples.count(),
         })
     }
+}
 
-    /// The samples, or what replaces them, that each entry of `row` multiplies.
-    fn columns<'a>(&'a self, row: usize) -> impl Fn(usize) -> &'a [f64] + Copy {
-        let (indices, order) = (&self.pattern.0.rows[row], self.pattern.0.order.old_of_new());
-        let root = self.root_of_row[row].map(|root| &self.roots[root as usize]);
-        let columns = root.map_or(self.samples.columns(), |root| Columns {
-            values: &root.values,
-            stride: root.stride,
-        });
-        move |k| {
-            columns.get(match root {
-                Some(_) => (indices.len() - 1 - k) as u32,
-                None => order[indices[k] as usize],
-            })
-        }
+/// One row of `R`, with the samples that each of its entries multiplies.
+#[derive(Default)]
+struct Terms<'a> {
+    entries: Vec<f64>,
+    columns: Vec<&'a [f64]>,
+    residuals: Vec<f64>,
+}
+
+impl Terms<'_> {
+    /// Computes the residuals, and returns their sum of squares.
+    fn squares(&mut self) -> f64 {
+        combine(&mut self.residuals, &self.entries, &self.columns)
     }
 }
 

@@ -61,8 +61,6 @@ pub(super) struct Scratch {
     decomposition: Decomposition,
     matrix: Vec<f64>,
     floors: Vec<f64>,
-    missing: Vec<usize>,
-    found: Vec<f64>,
 }
 
 impl<'a> Moments<'a> {
@@ -111,12 +109,11 @@ impl<'a> Moments<'a> {
         scratch: &'s mut Scratch,
     ) -> Result<&'s Decomposition> {
         scratch.decomposition.reset(indices.len())?;
-        self.gather(indices, scratch);
+        self.gather(indices, &mut scratch.matrix);
         let Scratch {
             decomposition,
             matrix,
             floors,
-            ..
         } = scratch;
         let resolutions = (indices.iter().rev()).map(|&index| self.resolution[index as usize]);
         let squares = matrix.iter().step_by(padded(indices.len()) + 1);
@@ -129,39 +126,31 @@ impl<'a> Moments<'a> {
         Ok(decomposition)
     }
 
-    /// Looks the cross-products up, and computes those that are not on the pattern.
-    fn gather(&self, indices: &[u32], scratch: &mut Scratch) {
-        let Scratch {
-            matrix,
-            missing,
-            found,
-            ..
-        } = scratch;
+    /// Looks each line's cross-products up, and computes them from the first that is not known.
+    fn gather(&self, indices: &[u32], matrix: &mut Vec<f64>) {
         let (last, stride) = (indices.len() - 1, padded(indices.len()));
-        let columns = self.deviations.columns();
-        let column = |k: usize| columns.get(self.order.old_of_new()[indices[last - k] as usize]);
+        let (samples, order) = (self.deviations.columns(), self.order.old_of_new());
+        let column = |&index: &u32| samples.get(order[index as usize]);
+        let columns: Vec<_> = indices.iter().rev().map(column).collect();
         matrix.clear();
         matrix.resize(indices.len() * stride, 0.0);
-        for (k, line) in matrix.chunks_exact_mut(stride).enumerate() {
+        // The longest line comes first, so that memory is read in several streams at once.
+        for (k, line) in matrix.chunks_exact_mut(stride).enumerate().rev() {
             let row = indices[last - k] as usize;
             let (known, products) = (&self.rows[row], &self.products[self.rows.range(row)]);
-            let mut at = 0;
-            missing.clear();
-            for (j, wanted) in (0..=k).rev().zip(&indices[last - k..]) {
+            let (mut at, mut missing) = (0, k + 1);
+            for wanted in &indices[last - k..] {
                 if known.get(at).is_some_and(|next| next < wanted) {
                     at += known[at..].partition_point(|index| index < wanted);
                 }
-                if known.get(at) == Some(wanted) {
-                    line[j] = products[at];
-                    at += 1;
-                } else {
-                    missing.push(j);
+                if known.get(at) != Some(wanted) {
+                    break;
                 }
+                line[missing - 1] = products[at];
+                (at, missing) = (at + 1, missing - 1);
             }
-            if !missing.is_empty() {
-                found.resize(missing.len(), 0.0);
-                multiply(found, column(k), |j| column(missing[j]));
-                (missing.iter().zip(&*found)).for_each(|(&j, &product)| line[j] = product);
+            if missing > 0 {
+                multiply(&mut line[..missing], columns[k], &columns[..missing]);
             }
         }
     }

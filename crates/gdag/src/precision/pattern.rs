@@ -8,6 +8,7 @@ use gdag_sparse::{Cancellation, Pattern, Permutation, Settings};
 use gdag_symbolic::Elimination;
 
 use super::error::expect_size;
+use super::samples::Columns;
 use super::triangle::{Triangle, check_range, check_room};
 use super::{Entry, Error, Graph, Mean, Result, Samples};
 
@@ -203,6 +204,19 @@ impl FactorPattern {
     #[inline]
     pub(super) fn variable(&self, index: u32) -> u32 {
         self.0.order.old_of_new()[index as usize]
+    }
+
+    /// The samples of the variables at some rows or columns.
+    #[inline]
+    pub(super) fn columns<'a>(
+        &self,
+        indices: &[u32],
+        samples: Columns<'a>,
+    ) -> impl Iterator<Item = &'a [f64]> {
+        let order = self.0.order.old_of_new();
+        indices
+            .iter()
+            .map(move |&index| samples.get(order[index as usize]))
     }
 
     pub(super) fn check_samples(&self, samples: &Samples) -> Result<()> {

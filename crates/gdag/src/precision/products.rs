@@ -30,16 +30,16 @@ pub(super) fn cross_products<'a>(
     let tasks: Vec<_> = tasks.into_iter().flat_map(tiles).collect();
     let mut products = vec![0.0; rows.entries()];
     rows.run(&tasks, &mut products, cancellation, |task, mut products| {
+        let mut columns = Vec::new();
         for block in rows.blocks(task) {
-            let indices = &rows[block.start];
-            let tile = (block.len() >= DENSE_ROWS).then(|| tile(indices, block.len(), &column));
+            columns.clear();
+            columns.extend(rows[block.start].iter().map(|&index| column(index)));
+            let tile = (block.len() >= DENSE_ROWS).then(|| tile(&columns, block.len()));
             for row in 0..block.len() {
-                let products = take(&mut products, indices.len() - row);
+                let products = take(&mut products, columns.len() - row);
                 match &tile {
                     Some(tile) => products.copy_from_slice(&tile.col_as_slice(row)[row..]),
-                    None => kernel::multiply(products, column(indices[row]), |k| {
-                        column(indices[row + k])
-                    }),
+                    None => kernel::multiply(products, columns[row], &columns[row..]),
                 }
             }
         }
@@ -48,17 +48,17 @@ pub(super) fn cross_products<'a>(
     Ok(products)
 }
 
-/// The products of all `indices` with the `first` few of them.
-fn tile<'a>(indices: &[u32], first: usize, column: impl Fn(u32) -> &'a [f64]) -> Mat<f64> {
-    let length = column(0).len();
-    let (mut products, mut copy) = (Mat::zeros(indices.len(), first), Vec::new());
+/// The products of all `columns` with the `first` few of them.
+fn tile(columns: &[&[f64]], first: usize) -> Mat<f64> {
+    let length = columns[0].len();
+    let (mut products, mut copy) = (Mat::zeros(columns.len(), first), Vec::new());
     for start in (0..length).step_by(TILE_SAMPLES) {
         let part = start..length.min(start + TILE_SAMPLES);
         copy.clear();
-        for &index in indices {
-            copy.extend_from_slice(&column(index)[part.clone()]);
+        for column in columns {
+            copy.extend_from_slice(&column[part.clone()]);
         }
-        let all = MatRef::from_column_major_slice(&copy, part.len(), indices.len());
+        let all = MatRef::from_column_major_slice(&copy, part.len(), columns.len());
         let some = all.subcols(0, first);
         matmul(
             &mut products,

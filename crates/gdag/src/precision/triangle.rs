@@ -81,6 +81,16 @@ impl Triangle {
             .map(move |end| std::mem::replace(&mut start, end)..end)
     }
 
+    /// Whether rows tend to share their parents' parents, as in a band or a symbolic factor. Only
+    /// then is a product on the pattern of use to several rows.
+    pub fn overlaps(&self) -> bool {
+        let repeated = |row: &[u32]| match *row {
+            [_, first, second, ..] if self.position(first as usize, second).is_some() => row.len(),
+            _ => 0,
+        };
+        4 * self.iter().map(repeated).sum::<usize>() > self.entries()
+    }
+
     /// Groups whole blocks into tasks, given the work for one entry.
     pub fn tasks_of_blocks(&self, work: usize) -> Vec<Range<usize>> {
         self.tasks(self.blocks(0..self.len()).map(|block| block.end), work)

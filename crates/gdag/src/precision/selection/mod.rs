@@ -14,7 +14,7 @@ use super::moments::Moments;
 use super::{Error, Graph, PrecisionMatrix, Result, Variables};
 
 /// The search aims to leave this relative error in a typical entry.
-const AIM: f64 = 1e-11;
+const AIM: f64 = 1e-10;
 
 /// Where rounding stops it sooner, it accepts this relative error in the matrix as a whole.
 const TOLERANCE: f64 = 1e-6;
@@ -81,7 +81,7 @@ fn minimise(
         let iterations = 0;
         return Ok(Err(Failure { iterations, matrix }));
     };
-    let aim = AIM * (matrix.len() as f64).sqrt();
+    let aim = TOLERANCE.min(AIM * (matrix.len() as f64).sqrt());
     let (mut history, mut iterations) = (History::default(), 0);
     let (mut shortest, mut idle) = (f64::INFINITY, 0);
     let distance = loop {
@@ -101,7 +101,7 @@ fn minimise(
         history.record(objective, &point, &next);
         (point, iterations) = (next, iterations + 1);
     };
-    if distance <= TOLERANCE.max(aim) && objective.proves_existence(&point) {
+    if distance <= TOLERANCE && objective.proves_existence(&point) {
         return Ok(Ok(point));
     }
     let matrix = point.matrix;
