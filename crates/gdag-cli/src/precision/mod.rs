@@ -140,12 +140,14 @@ fn estimate(
 /// Names the options that do what the library's message suggests.
 fn advise(arguments: &Arguments, error: Error) -> anyhow::Error {
     let may_reorder = arguments.graph.is_some() && !arguments.reorder;
+    let has_fill = arguments.graph.is_some() && !arguments.select;
     let advice = match error {
         Error::Resources(_) if may_reorder => "--reorder makes the factor sparser",
         Error::Resources(_) => return error.into(),
-        Error::TooFewSamples { .. } if arguments.graph.is_some() && !arguments.select => {
+        Error::TooFewSamples { .. } if has_fill && may_reorder => {
             "try --reorder, --select or --prior 1"
         }
+        Error::TooFewSamples { .. } if has_fill => "try --select or --prior 1",
         _ if arguments.prior == 0.0 => "try --prior 1",
         _ => "try a larger --prior",
     };
