@@ -156,6 +156,11 @@ fn report_size(report: &mut Report, model: &Model, cost: Cost) {
     report.field("factor_entries", "Entries in the factor", cost.entries);
     report.json("flops", cost.flops);
     report.row(["Flops in a factorisation", &format!("{:.2e}", cost.flops)]);
+    report.json("inverse_flops", cost.inverse_flops);
+    report.row([
+        "Flops for all variances",
+        &format!("{:.2e}", cost.inverse_flops),
+    ]);
     report.field("threads", "Threads", rayon::current_num_threads());
 }
 

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use gdag_numeric::Native;
 use gdag_sparse::{
-    Analysis, Cost, DoubleDouble, Factor, LANES, Pattern, Permutation, Problem, Result, Settings,
+    Analysis, Cost, DoubleDouble, Factor, LANES, Ordering, Pattern, Permutation, Problem, Result,
+    Settings,
 };
 use gdag_symbolic::{Outline, Panel};
 
@@ -22,7 +23,13 @@ pub struct Structure {
 
 impl Structure {
     pub fn new(mumps: &Mumps, problem: Problem<'_>, settings: &Settings) -> Result<Self> {
-        let outline = gdag_numeric::outline(problem, settings, mumps.ranks())?;
+        // Only a bushy tree can be shared out. MUMPS also merges a band's narrow fronts into wide
+        // ones, which took six times as long as dissection on a long lattice.
+        let mut settings = settings.clone();
+        if settings.ordering == Ordering::Automatic {
+            settings.ordering = Ordering::Dissection;
+        }
+        let outline = gdag_numeric::outline(problem, &settings, mumps.ranks())?;
         let (size, entries) = (outline.lower.len(), outline.lower.indices().len());
         // MUMPS's copy of the matrix, three sets of lanes, and the scales and magnitudes.
         let arrays = 16 * entries + 8 * (3 * LANES + 4) * size;
@@ -36,23 +43,37 @@ impl Structure {
         Ok(Self {
             mumps: mumps.clone(),
             outline,
-            settings: settings.clone(),
+            settings,
             cost,
         })
+    }
+
+    /// The most columns on a path from a leaf of the elimination tree to its root.
+    pub fn depth(&self) -> usize {
+        let depths = sums_to_root(&self.outline.panels, |panel| panel.width.into());
+        depths.into_iter().max().unwrap_or(0) as usize
     }
 }
 
 /// MUMPS solves for each column of the inverse, up the tree from its panel and down again.
 fn inverse_flops(panels: &[Panel]) -> u64 {
-    let mut entries_above = vec![0.0; panels.len()];
-    let mut flops = 0.0;
+    let entries = sums_to_root(panels, |panel| {
+        u64::from(panel.width) * u64::from(panel.height - panel.width / 2)
+    });
+    let flops = panels
+        .iter()
+        .zip(entries)
+        .map(|(panel, entries)| 4 * u64::from(panel.width) * entries);
+    flops.fold(0, u64::saturating_add)
+}
+
+/// For each panel, the sum of `size` over it and its ancestors.
+fn sums_to_root(panels: &[Panel], size: impl Fn(&Panel) -> u64) -> Vec<u64> {
+    let mut sums = vec![0; panels.len()];
     for (index, panel) in panels.iter().enumerate().rev() {
-        let (width, height) = (f64::from(panel.width), f64::from(panel.height));
-        let above = panel.group().1.map_or(0.0, |parent| entries_above[parent]);
-        entries_above[index] = above + width * (height - (width - 1.0) / 2.0);
-        flops += 4.0 * width * entries_above[index];
+        sums[index] = size(panel) + sums.get(panel.parent as usize).unwrap_or(&0);
     }
-    flops as u64
+    sums
 }
 
 impl Analysis for Structure {

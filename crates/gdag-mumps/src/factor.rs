@@ -31,15 +31,9 @@ pub struct Distributed {
 
 impl Distributed {
     pub fn new(structure: Arc<Structure>) -> Result<Self> {
-        let (outline, limit) = (&structure.outline, structure.settings.memory.limit);
-        let size = outline.lower.len();
-        let multipliers = outline
-            .negative
-            .iter()
-            .filter(|&&negative| negative)
-            .count();
+        let size = structure.outline.lower.len();
         Ok(Self {
-            instance: Instance::new(&structure.mumps, &outline.lower, multipliers, limit)?,
+            instance: Instance::new(&structure)?,
             scales: Buffer::zeroed(size)?,
             magnitudes: Buffer::zeroed(size)?,
             lanes: Buffer::zeroed(size)?,

@@ -3,56 +3,25 @@
 use std::ops::Range;
 use std::ptr::null_mut;
 use std::sync::Arc;
+use std::thread;
 
-use gdag_sparse::{Buffer, Error, LANES, Lanes, Pattern, Result, narrow};
+use gdag_sparse::{Buffer, Error, LANES, Lanes, Result, narrow};
+use gdag_symbolic::Outline;
 
-use crate::Mumps;
+use crate::analysis::Structure;
+use crate::codes::{
+    ANALYSE, CRAMPED, Control, DEFINITE, DETERMINANT_MANTISSA, FACTORISE, INDEFINITE, Info,
+    NO_MEMORY, SINGULAR, SOLVE,
+};
 use crate::ffi;
-use crate::ranks::{Handle, Ranks};
-
-/// Values of `JOB`.
-const ANALYSE: i32 = 1;
-const FACTORISE: i32 = 2;
-const SOLVE: i32 = 3;
-
-/// Values of `SYM`. Only the second pivots.
-const DEFINITE: i32 = 1;
-const INDEFINITE: i32 = 2;
-
-/// Indices into `ICNTL`.
-#[derive(Clone, Copy)]
-enum Control {
-    Matching = 6,
-    Ordering = 7,
-    Scaling = 8,
-    Compression = 12,
-    SplitRoot = 13,
-    SpareWorkspace = 14,
-    SidesAtOnce = 27,
-    InverseEntries = 30,
-    Determinant = 33,
-}
-
-/// Indices into `INFOG`.
-#[derive(Clone, Copy)]
-enum Info {
-    Status = 1,
-    Detail = 2,
-    NegativePivots = 12,
-    MostMegabytes = 16,
-    DeterminantExponent = 34,
-}
-
-/// The index into `RINFOG` of the determinant's mantissa.
-const DETERMINANT_MANTISSA: i32 = 12;
-
-/// Statuses that mean too little workspace, a failed allocation, and a failed pivot.
-const CRAMPED: [i32; 8] = [-8, -9, -11, -12, -14, -15, -17, -20];
-const NO_MEMORY: [i32; 3] = [-5, -7, -13];
-const SINGULAR: [i32; 2] = [-10, -40];
+use crate::ranks::{Handle, Job, Ranks};
 
 /// The most workspace to add to MUMPS's estimate, in percent.
 pub const MOST_SPARE: u32 = 100_000;
+
+/// The analysis recurses over the elimination tree, on the first rank.
+const LEAST_STACK: usize = 8 << 20;
+const STACK_PER_LEVEL: usize = 1 << 10;
 
 /// So many columns of the inverse share a pass over the factor.
 pub const INVERSE_COLUMNS: usize = 128;
@@ -70,18 +39,24 @@ pub struct Instance {
     negative_pivots: usize,
     spare_workspace: u32,
     memory_limit: Option<u64>,
+    /// The bytes of stack that the analysis gets.
+    stack: usize,
+    /// Whether the ranks hold the memory that the latest analysis asked for.
+    allocated: bool,
     handle: Handle,
     ranks: Arc<Ranks>,
 }
 
 impl Instance {
-    /// Analyses a `lower` triangle, to be eliminated in its own order. It must not be empty.
-    pub fn new(
-        mumps: &Mumps,
-        lower: &Pattern,
-        negative_pivots: usize,
-        memory_limit: Option<u64>,
-    ) -> Result<Self> {
+    /// Analyses a `structure`, to be eliminated in its own order. It must not be empty.
+    pub fn new(structure: &Structure) -> Result<Self> {
+        let (
+            mumps,
+            Outline {
+                lower, negative, ..
+            },
+        ) = (&structure.mumps, &structure.outline);
+        let negative_pivots = negative.iter().filter(|&&negative| negative).count();
         let (size, entries) = (lower.len(), lower.indices().len());
         narrow(entries + 1, "entries in the precision matrix")?;
         let is_definite = negative_pivots == 0;
@@ -93,7 +68,9 @@ impl Instance {
             sides: Buffer::zeroed(size * LANES)?,
             negative_pivots,
             spare_workspace: mumps.spare_workspace,
-            memory_limit,
+            memory_limit: structure.settings.memory.limit,
+            stack: LEAST_STACK + STACK_PER_LEVEL * structure.depth(),
+            allocated: false,
             handle: mumps
                 .ranks
                 .create(if is_definite { DEFINITE } else { INDEFINITE })?,
@@ -208,10 +185,11 @@ impl Instance {
         self.analyse()
     }
 
-    /// Maps the factor to the ranks, and checks that they have room for it.
+    /// Maps the factor to the ranks, and holds their shares to the user's limit.
     fn analyse(&mut self) -> Result<()> {
         self.set(Control::SpareWorkspace, self.spare_workspace as i32);
-        let status = self.run_on_matrix(ANALYSE)?;
+        let (stack, analyse) = (self.stack, || self.run_on_matrix(ANALYSE));
+        let status = with_stack(stack, analyse)?;
         self.expect_success(status)?;
         let needed = 1_000_000 * self.info(Info::MostMegabytes) as u64;
         match self.memory_limit {
@@ -220,7 +198,7 @@ impl Instance {
                 needed,
                 available,
             }),
-            _ => self.ranks.check_memory(&self.handle),
+            _ => Ok(()),
         }
     }
 
@@ -240,13 +218,15 @@ impl Instance {
         }
     }
 
-    /// Runs a `job` on all ranks, and returns its status.
+    /// Runs a job on all ranks, and returns its status.
     ///
     /// # Safety
     /// The arrays that it uses must be set and valid.
-    unsafe fn run(&mut self, job: i32) -> Result<i32> {
+    unsafe fn run(&mut self, code: i32) -> Result<i32> {
+        let allocates = code == FACTORISE && !self.allocated;
         // SAFETY: the caller's promise.
-        unsafe { self.ranks.run(&self.handle, job)? };
+        unsafe { self.ranks.run(&self.handle, Job { code, allocates })? };
+        self.allocated = code != ANALYSE;
         Ok(self.info(Info::Status))
     }
 
@@ -279,6 +259,23 @@ impl Drop for Instance {
         // SAFETY: the handle goes with the instance.
         unsafe { self.ranks.destroy(&self.handle) };
     }
+}
+
+/// Does `work` on a thread with so many `bytes` of stack.
+fn with_stack<R: Send>(bytes: usize, work: impl FnOnce() -> Result<R> + Send) -> Result<R> {
+    thread::scope(|scope| {
+        let thread = thread::Builder::new()
+            .stack_size(bytes)
+            .spawn_scoped(scope, work);
+        let thread = thread.map_err(|error| {
+            Error::Backend(format!(
+                "cannot give MUMPS {bytes} bytes of stack: {error}; order by dissection, or allow more memory"
+            ))
+        })?;
+        thread
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }
 
 /// The first `len` of these `indices`, counted from 1.

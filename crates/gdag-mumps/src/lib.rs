@@ -23,6 +23,7 @@
 #![cfg(feature = "link")]
 
 mod analysis;
+mod codes;
 mod factor;
 mod ffi;
 mod instance;

@@ -8,18 +8,26 @@ use std::sync::{Mutex, PoisonError};
 
 use gdag_sparse::{Error, Memory, Result};
 
+use crate::codes::OWN_MEGABYTES;
 use crate::ffi::{self, State};
 
-/// `INFO(15)`: the megabytes that the analysis expects this rank to need.
-const OWN_MEGABYTES: i32 = 15;
+/// One of MUMPS's jobs.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Job {
+    /// The value of `JOB`.
+    pub code: i32,
+    /// Whether it first fills a factor. The check of memory then shares its turn, so that no other
+    /// thread's factor can come between them.
+    pub allocates: bool,
+}
 
 /// A collective call. It travels as its bytes, since every rank runs the same program.
 #[derive(Clone, Copy)]
 #[repr(C)]
 enum Request {
     Create { symmetry: i32 },
-    Run { key: u64, job: i32 },
-    CheckMemory { key: u64 },
+    Run { key: u64, job: Job },
     Destroy { key: u64 },
     PeakMemory,
     Stop,
@@ -74,12 +82,16 @@ impl Rank {
 
     /// # Safety
     /// On the first rank, the arrays that `job` uses must be set and valid.
-    unsafe fn run(&mut self, key: u64, job: i32) {
+    unsafe fn run(&mut self, key: u64, job: Job) -> Result<()> {
+        if job.allocates {
+            self.check_memory(key)?;
+        }
         // SAFETY: a listed state is live, and the caller vouches for its arrays.
-        unsafe { ffi::gdag_mumps_run(self.instances[&key], job) };
+        unsafe { ffi::gdag_mumps_run(self.instances[&key], job.code) };
+        Ok(())
     }
 
-    /// Whether each machine has room for the shares of all its ranks.
+    /// Whether each machine has room for the shares of all its ranks. All give the same answer.
     fn check_memory(&mut self, key: u64) -> Result<()> {
         // SAFETY: a listed state is live, and all ranks make this call.
         let needed = unsafe {
@@ -125,8 +137,7 @@ impl Rank {
             match self.broadcast(Request::Stop) {
                 Request::Create { symmetry } => _ = self.create(symmetry),
                 // SAFETY: this is not the first rank.
-                Request::Run { key, job } => unsafe { self.run(key, job) },
-                Request::CheckMemory { key } => _ = self.check_memory(key),
+                Request::Run { key, job } => _ = unsafe { self.run(key, job) },
                 Request::Destroy { key } => self.destroy(key),
                 Request::PeakMemory => _ = self.peak_memory(),
                 Request::Stop => break,
@@ -190,18 +201,10 @@ impl Ranks {
     ///
     /// # Safety
     /// The arrays that `job` uses must be set and valid.
-    pub unsafe fn run(&self, &Handle { key, .. }: &Handle, job: i32) -> Result<()> {
+    pub unsafe fn run(&self, &Handle { key, .. }: &Handle, job: Job) -> Result<()> {
         // SAFETY: the caller's promise.
-        self.together(Request::Run { key, job }, |first| unsafe {
-            first.run(key, job)
-        })
-    }
-
-    /// Fails unless every machine has room for an analysed instance's factor.
-    pub fn check_memory(&self, &Handle { key, .. }: &Handle) -> Result<()> {
-        self.together(Request::CheckMemory { key }, |first| {
-            first.check_memory(key)
-        })?
+        let part = |first: &mut Rank| unsafe { first.run(key, job) };
+        self.together(Request::Run { key, job }, part)?
     }
 
     /// Frees an instance, unless the job is over.

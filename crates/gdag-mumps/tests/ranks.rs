@@ -2,9 +2,14 @@
 //!
 //! Arguments name the tests to run. `SEEDS=100` holds more random models to the promise.
 
-use gdag::{Arithmetic, Cancellation, Draw, Error, Model, Precision, Sd, Solver, seeded};
+use gdag::sampling::{Method, Sampler};
+use gdag::{
+    Arithmetic, Cancellation, Draw, Error, Fit, Model, Ordering, Precision, Prior, Sd, Solver,
+    seeded,
+};
 use gdag_benches::{Shape, Varying};
 use gdag_mumps::Mumps;
+use gdag_sparse::{Backend, Graph, Pattern, Problem, Settings};
 use gdag_tests::{DEFECTIVE_FAMILIES, Description, FAMILIES, Oracle, Verdict, backend, judge};
 
 macro_rules! tests {
@@ -18,7 +23,9 @@ fn main() -> gdag::Result<()> {
         keeps_the_promise_through_long_sums,
         gives_the_native_answers_and_draws,
         serves_solvers_on_several_threads,
+        samples_and_fits_as_the_native_back_end_does,
         enlarges_its_workspace,
+        has_stack_for_a_deep_tree,
         says_when_double_double_does_not_fit,
         refuses_a_share_beyond_the_memory_limit,
         can_be_cancelled_and_used_again,
@@ -58,6 +65,18 @@ fn constrained_lattice() -> Description {
     }
     description.observe(0.0, f64::INFINITY, all);
     description
+}
+
+/// A random walk with an unknown scale, seen with noise.
+fn walk() -> Model {
+    let mut model = Model::new();
+    let sigma = model.parameter("sigma", Prior::half_normal(1.0));
+    let mut level = model.latent(0.0, Sd(1.0));
+    for step in 0..60 {
+        level = model.latent(level, Sd(sigma));
+        model.observe(f64::from(step).sin(), level, Sd(0.3));
+    }
+    model
 }
 
 /// One of each kind of answer, which must all come from MUMPS's `f64` or the native one.
@@ -167,12 +186,75 @@ fn serves_solvers_on_several_threads(mumps: &Mumps) {
     });
 }
 
-/// The multipliers' pivots are delayed, which MUMPS's estimate does not foresee.
+fn samples_and_fits_as_the_native_back_end_does(mumps: &Mumps) {
+    let model = walk();
+    let numbers = |mut solver: Solver| {
+        let fit = Fit::new(&model)
+            .solver(&mut solver)
+            .maximise_likelihood()
+            .unwrap();
+        let mut numbers = vec![fit.log_marginal_likelihood()];
+        for method in [Method::Independence, Method::RandomWalk, Method::Gibbs] {
+            let sampler = Sampler::new(&model).method(method).chains(2).warmup(20);
+            let summary = sampler.solver(&mut solver).run(30).unwrap().summary();
+            numbers.push(summary.get("sigma").unwrap().mean);
+        }
+        numbers
+    };
+    for (got, expected) in numbers(solver(mumps))
+        .into_iter()
+        .zip(numbers(Solver::new()))
+    {
+        assert!(
+            (got / expected - 1.0).abs() < 1e-6,
+            "{got} is not {expected}"
+        );
+    }
+}
+
+/// Each multiplier is tied weakly to a variable of its own, and more strongly to a hub. MUMPS puts
+/// off their tiny pivots until the hub's turn, which makes a dense front that it did not foresee.
 fn enlarges_its_workspace(mumps: &Mumps) {
-    assert_native(
-        solver(&mumps.clone().spare_workspace(0)),
-        &constrained_lattice(),
+    let (count, weak, strong) = (600u32, 1e-3, 0.02);
+    let (hub, settings) = (count, Settings::default());
+    let rows: Pattern = (0..count).map(|own| [own, hub, hub + 1 + own]).collect();
+    let graph = Graph::from_cliques(2 * count as usize + 1, &rows, &settings).unwrap();
+    let subjects: Vec<u32> = (0..count).collect();
+    let problem = Problem {
+        graph: &graph,
+        subjects: &subjects,
+        depth: None,
+        order: None,
+    };
+    let analysis = mumps.analyse(problem, &settings).unwrap();
+    let old = |index: u32| analysis.numbering().old_of_new()[index as usize];
+    let value = |(a, b)| match (old(a).min(old(b)), old(a).max(old(b))) {
+        (first, last) if last <= hub => f64::from(first == last),
+        (first, _) if first < hub => weak,
+        (first, _) if first == hub => strong,
+        _ => 0.0,
+    };
+    let values: Vec<f64> = analysis.lower().pairs().map(value).collect();
+    let (mut factor, mut sides) = (analysis.factor().unwrap(), vec![[0.0; 2]; graph.len()]);
+    let outcome = factor
+        .refactorise(&values, &mut sides, &settings.cancellation)
+        .unwrap();
+    let count = f64::from(count);
+    let expected = 2.0 * count * weak.ln() + (count * (strong / weak).powi(2)).ln_1p();
+    assert!(
+        (outcome.log_determinant - expected).abs() < 1e-8,
+        "{outcome:?}"
     );
+}
+
+fn has_stack_for_a_deep_tree(mumps: &Mumps) {
+    let mut model = Model::new();
+    let first = model.latent(0.0, Sd(1.0));
+    let last = (1..100_000).fold(first, |node, _| model.latent(0.5 * node, Sd(1.0)));
+    let mut solver = solver(mumps).ordering(Ordering::Natural);
+    let ask = move || solver.posterior(&model)?.variance(last);
+    let variance = std::thread::Builder::new().stack_size(1 << 20).spawn(ask);
+    assert!((variance.unwrap().join().unwrap().unwrap() - 4.0 / 3.0).abs() < 1e-12);
 }
 
 fn says_when_double_double_does_not_fit(mumps: &Mumps) {
