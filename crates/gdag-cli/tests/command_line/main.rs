@@ -3,6 +3,7 @@
 mod bad_input;
 mod bench;
 mod cases;
+mod cluster;
 mod diagnose;
 mod file_forms;
 mod fit;
