@@ -36,6 +36,7 @@ pub mod matrix;
 mod memory;
 mod node_table;
 mod regression;
+mod sampled;
 mod table;
 
 pub use error::{Error, Result};
@@ -48,4 +49,5 @@ pub use frame::{Column, Frame};
 pub use layout::{Coordinate, Graph, Values};
 pub use node_table::NodeTable;
 pub use regression::{Component, FixedEffect, Regression};
+pub use sampled::Sampled;
 pub use table::{Row, Table};
