@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use crate::error::excerpt;
 use crate::formula::{Expansion, Syntax};
-use crate::frame::{Factor, Frame, Rows, Variable};
+use crate::frame::{Factor, Frame, Rows, Variable, lookalikes};
 use crate::{Result, memory};
 
 pub(crate) use self::aliasing::{Basis, Redundancy};
@@ -69,7 +69,8 @@ impl Design {
                     > MOST_COLUMNS
                 {
                     return Err(syntax.error(format!(
-                        "this makes over {MOST_COLUMNS} columns; make the factor random, as in `(1 | group)`"
+                        "this makes over {MOST_COLUMNS} columns; \
+                         make the factor random, as in `(1 | group)`"
                     )));
                 }
                 columns = cross(&columns, variable, (index, has_baseline), syntax, rows)?;
@@ -92,10 +93,12 @@ impl Design {
         };
         if let [only] = &factor.levels[..] {
             return Err(syntax.error(format!(
-                "`{syntax}` has only one level, `{}`, in the rows with a response; remove it from the formula",
+                "`{syntax}` has only one level, `{}`, in the rows with a response; \
+                 remove it from the formula",
                 excerpt(only)
             )));
         }
+        self.notes.extend(lookalikes(&factor.levels, syntax));
         let positions = rows.observed() as u32..rows.len() as u32;
         self.unseen
             .extend(positions.filter(|&at| factor.codes[at as usize] == Factor::MISSING));

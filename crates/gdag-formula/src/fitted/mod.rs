@@ -2,10 +2,9 @@
 
 mod display;
 mod intervals;
-mod row_variances;
 mod summary;
 
-use gdag::{Estimates, Fit, Posterior, Solver, Trial};
+use gdag::{Estimates, Expression, Fit, Linear, Posterior, Solver, Trial};
 
 use crate::regression::ATTEMPTS;
 use crate::{Component, Regression, Result};
@@ -14,6 +13,9 @@ pub use self::summary::{FixedEstimate, Method, ParameterEstimate, Status, Summar
 
 /// Up to this many nodes, a model with a field is fitted from every starting point.
 const SMALL: usize = 5_000;
+
+/// Solving for so few predictions is cheaper than analysing a model that announces them.
+const FEW: usize = 64;
 
 /// A later attempt must gain this much log likelihood to count as another maximum.
 const GAIN: f64 = 1e-5;
@@ -132,6 +134,22 @@ fn is_better(new: &(f64, Estimates), old: &(f64, Estimates)) -> bool {
     new.0 > old.0 + if is_surer { -GAIN } else { GAIN }
 }
 
+/// The means and the standard deviations of `count` expressions.
+fn moments<L: Linear>(
+    posterior: &mut Posterior<'_>,
+    count: usize,
+    value: impl Fn(usize) -> L + Sync,
+) -> Result<(Vec<f64>, Vec<f64>)> {
+    // The variances come first, since they may move the whole posterior to finer arithmetic.
+    let sds = posterior
+        .variances_of(count, &value)?
+        .into_iter()
+        .map(f64::sqrt)
+        .collect();
+    let means = (0..count).map(|index| posterior.mean(value(index)));
+    Ok((means.collect::<gdag::Result<_>>()?, sds))
+}
+
 impl Fitted {
     /// The estimates, to print or to serialise.
     pub fn summary(&self) -> &Summary {
@@ -160,18 +178,30 @@ impl Fitted {
     /// The standard deviation of each of the [means](Self::means), given the estimated parameters.
     /// It leaves out the noise of a new response.
     pub fn sds(&mut self) -> Result<Vec<f64>> {
-        let variances = row_variances::row_variances(&self.regression, &mut self.solver)?;
-        Ok(variances.into_iter().map(f64::sqrt).collect())
+        let regression = &self.regression;
+        let predictor = |row: usize| regression.predictor(row);
+        let announced = (regression.predicted.len() > FEW).then(|| {
+            let mut model = regression.model.clone();
+            let rows = regression.predicted.iter().map(|&row| row as usize);
+            rows.filter_map(predictor)
+                .for_each(|mean| model.announce(mean));
+            model
+        });
+        let mut posterior =
+            (self.solver).posterior(announced.as_ref().unwrap_or(&regression.model))?;
+        let mean = |row| predictor(row).into_iter().sum::<Expression>();
+        let variances = posterior.variances_of(regression.response().len(), mean)?;
+        let sd =
+            |(row, variance): (usize, f64)| predictor(row).map_or(f64::NAN, |_| variance.sqrt());
+        Ok(variances.into_iter().enumerate().map(sd).collect())
     }
 
     /// The random effects and the fields, in the order of [`Regression::components`].
     pub fn components(&mut self) -> Result<Vec<ComponentEstimates>> {
         let (regression, mut posterior) = self.posterior()?;
         let estimate = |component: &Component| {
-            let moments = component
-                .values()
-                .map(|value| Ok((posterior.mean(&value)?, posterior.variance(&value)?.sqrt())));
-            let (means, sds) = moments.collect::<Result<_>>()?;
+            let count = component.shape().into_iter().product();
+            let (means, sds) = moments(&mut posterior, count, |offset| component.value(offset))?;
             Ok(ComponentEstimates { means, sds })
         };
         regression.components().iter().map(estimate).collect()

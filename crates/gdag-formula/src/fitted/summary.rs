@@ -4,8 +4,9 @@ use gdag::{Estimates, Posterior};
 use serde::{Serialize, Serializer};
 
 use super::intervals::{self, QUANTILE};
+use super::moments;
 use crate::regression::RESIDUAL_SD;
-use crate::{FixedEffect, Regression, Result};
+use crate::{Regression, Result};
 
 /// The estimates of a fit. It prints as a table, and serialises to what `gdag fit --json` prints.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -106,16 +107,14 @@ impl Summary {
         evaluations: usize,
         posterior: &mut Posterior<'_>,
     ) -> Result<Self> {
-        let fixed = regression
-            .fixed_effects()
-            .iter()
-            .map(|effect| FixedEstimate::new(effect, posterior));
+        let effects = regression.fixed_effects();
+        let (means, sds) = moments(posterior, effects.len(), |index| &effects[index].value)?;
+        let fixed =
+            (0..effects.len()).map(|i| FixedEstimate::new(&effects[i].name, means[i], sds[i]));
         let mut parameters = Vec::new();
         for report in &regression.parameters.reports {
             parameters.extend(intervals::estimate(report, &regression.model, estimates)?);
         }
-        let with_predictor =
-            (0..regression.response().len()).filter_map(|row| regression.position(row));
         let components = regression.components().iter();
         Ok(Self {
             formula: regression.formula.clone(),
@@ -131,15 +130,15 @@ impl Summary {
                 .map(|found| found.estimate),
             converged: estimates.converged(),
             evaluations,
-            observed: regression.rows.observed(),
-            predicted: with_predictor.count() - regression.rows.observed(),
-            fixed: fixed.collect::<Result<_>>()?,
+            observed: regression.observed,
+            predicted: regression.predicted.len(),
+            fixed: fixed.collect(),
             parameters,
             aliased: regression.aliased.clone(),
             components: components
                 .map(|own| (own.name().into(), own.description().into()))
                 .collect(),
-            notes: regression.notes.clone(),
+            notes: regression.notes().to_vec(),
         })
     }
 
@@ -157,16 +156,14 @@ impl Summary {
 }
 
 impl FixedEstimate {
-    fn new(effect: &FixedEffect, posterior: &mut Posterior<'_>) -> Result<Self> {
-        let sd = posterior.variance(&effect.value)?.sqrt();
-        let mean = posterior.mean(&effect.value)?;
-        Ok(Self {
-            name: effect.name.clone(),
+    fn new(name: &str, mean: f64, sd: f64) -> Self {
+        Self {
+            name: name.into(),
             mean,
             sd,
             lower: mean - QUANTILE * sd,
             upper: mean + QUANTILE * sd,
-        })
+        }
     }
 }
 

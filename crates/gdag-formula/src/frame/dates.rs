@@ -80,9 +80,10 @@ pub(crate) fn month_start(month: i64) -> f64 {
     date.map_or(f64::INFINITY, midnight)
 }
 
-/// A time in ISO's form, without the time of day at midnight.
-pub(crate) fn time_label(seconds: f64) -> String {
+/// A time in ISO's form, without the time of day at midnight, or only its month.
+pub(crate) fn time_label(seconds: f64, as_month: bool) -> String {
     match DateTime::from_timestamp_micros((seconds * 1e6).round() as i64) {
+        Some(time) if as_month => time.format("%Y-%m").to_string(),
         Some(time) if seconds % DAY == 0.0 => time.date_naive().to_string(),
         Some(time) => time.naive_utc().to_string(),
         None => seconds.to_string(),
@@ -164,8 +165,8 @@ impl<'a> Reading<'a> {
                 format!(
                     "could be {} or {}; write dates as year-month-day, or give the order of day \
                      and month in the formula, as in `as.Date(column, \"%d/%m/%Y\")`",
-                    time_label(self.seconds[level]),
-                    time_label(other.seconds[level])
+                    time_label(self.seconds[level], false),
+                    time_label(other.seconds[level], false)
                 ),
             )),
             _ => Ok(()),

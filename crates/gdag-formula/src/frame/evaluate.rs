@@ -3,100 +3,15 @@
 use std::borrow::Cow;
 use std::f64::consts::PI;
 
-use super::dates::read_dates;
-use super::{Cells, Factor, Frame, label_of, polynomial, time_label};
+use super::{Cells, Factor, Frame, label_of, time_label};
 use crate::Result;
 use crate::error::{choices, excerpt};
-use crate::formula::{Kind, PROCESSES, Syntax, arithmetic};
+use crate::formula::{Kind, Syntax, arithmetic};
 
 /// The squares of larger numbers, summed over rows and multiplied by precisions, could overflow.
 const LARGEST: f64 = 1e100;
 
-type Elementwise = (&'static str, fn(f64) -> f64);
-
-const ELEMENTWISE: [Elementwise; 11] = [
-    ("log2", f64::log2),
-    ("log10", f64::log10),
-    ("log1p", f64::ln_1p),
-    ("exp", f64::exp),
-    ("sqrt", f64::sqrt),
-    ("abs", f64::abs),
-    ("sin", f64::sin),
-    ("cos", f64::cos),
-    ("tan", f64::tan),
-    ("floor", f64::floor),
-    ("ceiling", f64::ceil),
-];
-
-const OTHER_FUNCTIONS: [&str; 12] = [
-    "I",
-    "log",
-    "pmin",
-    "pmax",
-    "scale",
-    "poly",
-    "factor",
-    "as.factor",
-    "relevel",
-    "as.numeric",
-    "as.Date",
-    "offset",
-];
-
-/// What a variable brings to a design.
-pub(crate) enum Variable<'a> {
-    /// Columns, each with what it adds to the variable's name.
-    Numbers(Vec<(String, Cow<'a, [f64]>)>),
-    Factor(Factor),
-}
-
-impl Variable<'_> {
-    /// The most columns that it makes.
-    pub fn width(&self) -> usize {
-        match self {
-            Self::Numbers(columns) => columns.len(),
-            Self::Factor(factor) => factor.levels.len(),
-        }
-    }
-}
-
 impl Frame {
-    /// `syntax` as a covariate or a factor, whichever its values make it. Dates add to the `notes`.
-    pub(crate) fn variable(
-        &self,
-        syntax: &Syntax,
-        notes: &mut Vec<String>,
-    ) -> Result<Variable<'_>> {
-        if syntax.function() == Some("poly") {
-            let columns = self.polynomials(syntax)?;
-            let is_alone = columns.len() == 1;
-            let suffix = |degree: usize| {
-                if is_alone {
-                    String::new()
-                } else {
-                    degree.to_string()
-                }
-            };
-            let named = (1..)
-                .zip(columns)
-                .map(|(degree, column)| (suffix(degree), column.into()));
-            return Ok(Variable::Numbers(named.collect()));
-        }
-        let cells = self.typed(syntax, true)?;
-        if let Cells::Times(times) = &*cells {
-            notes.push(format!(
-                "`{syntax}` counts {}s since the start of 1970; for an effect of each date, write `factor({syntax})`.",
-                times.unit()
-            ));
-        }
-        Ok(match &*cells {
-            Cells::Numbers(_) | Cells::Times(_) => {
-                Variable::Numbers(vec![(String::new(), self.to_numbers(cells, syntax)?)])
-            }
-            _ => Variable::Factor(to_factor(&cells)),
-        })
-    }
-
     /// `syntax` as numbers, each finite or missing.
     pub(crate) fn numbers(&self, syntax: &Syntax) -> Result<Cow<'_, [f64]>> {
         self.to_numbers(self.measured(syntax)?, syntax)
@@ -145,7 +60,7 @@ impl Frame {
     }
 
     /// Like [`Self::evaluate`], with any text interpreted.
-    fn typed(&self, syntax: &Syntax, may_be_factor: bool) -> Result<Cow<'_, Cells>> {
+    pub(super) fn typed(&self, syntax: &Syntax, may_be_factor: bool) -> Result<Cow<'_, Cells>> {
         let cells = self.evaluate(syntax)?;
         match &*cells {
             Cells::Text(text) => self.interpret(text, syntax, may_be_factor).map(Cow::Owned),
@@ -153,7 +68,7 @@ impl Frame {
         }
     }
 
-    fn evaluate(&self, syntax: &Syntax) -> Result<Cow<'_, Cells>> {
+    pub(super) fn evaluate(&self, syntax: &Syntax) -> Result<Cow<'_, Cells>> {
         let constant = |value| Cells::Numbers(vec![value; self.len()]);
         Ok(Cow::Owned(match &syntax.kind {
             Kind::Name(name) => match (self.column(name, syntax), &name[..]) {
@@ -202,81 +117,13 @@ impl Frame {
         })
     }
 
-    fn call(&self, function: &str, call: &Syntax) -> Result<Cow<'_, Cells>> {
-        let only = || call.arguments(["x"], []).map(|([x], [])| x);
-        let two = |a, b, apply| self.combine(&self.numbers(a)?, &self.numbers(b)?, call, apply);
-        Ok(Cow::Owned(match function {
-            "I" => return self.evaluate(only()?),
-            "factor" | "as.factor" => Cells::Categories(self.factor(only()?)?),
-            "as.numeric" => Cells::Numbers(self.numbers(only()?)?.into_owned()),
-            "log" => {
-                let ([x], [base]) = call.arguments(["x"], ["base"])?;
-                let divisor = base.map_or(Ok(1.0), |base| base.number().map(f64::ln))?;
-                Cells::Numbers(self.map(x, call, |x| x.ln() / divisor)?)
-            }
-            "pmin" | "pmax" => {
-                let ([a, b], []) = call.arguments(["x", "y"], [])?;
-                Cells::Numbers(two(
-                    a,
-                    b,
-                    if function == "pmin" {
-                        f64::min
-                    } else {
-                        f64::max
-                    },
-                )?)
-            }
-            "scale" => {
-                let ([x], options) = call.arguments(["x"], ["center", "scale"])?;
-                let [centres, scales] = options.map(|option| option.map_or(Ok(true), Syntax::flag));
-                Cells::Numbers(polynomial::standardised(
-                    &self.numbers(x)?,
-                    centres?,
-                    scales?,
-                ))
-            }
-            "relevel" => {
-                let ([x, baseline], []) = call.arguments(["x", "ref"], [])?;
-                let (factor, level) = self.level(x, &baseline.text()?, baseline)?;
-                let mut order: Vec<_> = (0..factor.levels.len()).collect();
-                order[..=level].rotate_right(1);
-                Cells::Categories(factor.with_levels(&order))
-            }
-            "as.Date" => self.dates(call)?,
-            _ => {
-                let apply = elementwise(function, call)?;
-                Cells::Numbers(self.map(only()?, call, apply)?)
-            }
-        }))
-    }
-
-    fn dates(&self, call: &Syntax) -> Result<Cells> {
-        let ([x], [format]) = call.arguments(["x"], ["format"])?;
-        let (text, format) = (self.factor(x)?, format.map(Syntax::text).transpose()?);
-        let fault = |(level, problem): (usize, String)| self.bad_cell(&text, level, x, &problem);
-        let times = read_dates(&text, format.as_deref()).map_err(fault)?;
-        let problem = "these are not dates; give their form, as in `as.Date(day, \"%d/%m/%Y\")`";
-        times.map(Cells::Times).ok_or_else(|| x.error(problem))
-    }
-
-    fn polynomials(&self, call: &Syntax) -> Result<Vec<Vec<f64>>> {
-        let ([x], [degree, raw]) = call.arguments(["x"], ["degree", "raw"])?;
-        let degree = degree.map_or(Ok(1), |degree| degree.count(1, 25))?;
-        if raw.map_or(Ok(false), Syntax::flag)? {
-            let power = |power| self.map(x, call, |x| x.powi(power));
-            return (1..=degree as i32).map(power).collect();
-        }
-        let values = self.numbers(x)?;
-        let distinct = Factor::distinct(&values).levels.len();
-        if degree >= distinct {
-            let problem = format!("the degree must be less than the {distinct} distinct values");
-            return Err(call.error(problem));
-        }
-        Ok(polynomial::orthogonal(&values, degree))
-    }
-
     /// `syntax` as a factor, and the position of the level `label`, which was written at `place`.
-    fn level(&self, syntax: &Syntax, label: &str, place: &Syntax) -> Result<(Factor, usize)> {
+    pub(super) fn level(
+        &self,
+        syntax: &Syntax,
+        label: &str,
+        place: &Syntax,
+    ) -> Result<(Factor, usize)> {
         let factor = self.factor(syntax)?;
         let level = factor
             .levels
@@ -289,13 +136,18 @@ impl Frame {
         Ok((factor, level))
     }
 
-    fn map(&self, input: &Syntax, whole: &Syntax, apply: impl Fn(f64) -> f64) -> Result<Vec<f64>> {
+    pub(super) fn map(
+        &self,
+        input: &Syntax,
+        whole: &Syntax,
+        apply: impl Fn(f64) -> f64,
+    ) -> Result<Vec<f64>> {
         let values = self.numbers(input)?;
         self.combine(&values, &values, whole, |x, _| apply(x))
     }
 
     /// Missing values stay missing. Any other must give a number, so that no row is lost unseen.
-    fn combine(
+    pub(super) fn combine(
         &self,
         a: &[f64],
         b: &[f64],
@@ -311,7 +163,7 @@ impl Frame {
     }
 }
 
-fn to_factor(cells: &Cells) -> Factor {
+pub(super) fn to_factor(cells: &Cells) -> Factor {
     match cells {
         Cells::Numbers(values) => Factor::of_numbers(values, label_of),
         Cells::Flags(values) => {
@@ -319,32 +171,10 @@ fn to_factor(cells: &Cells) -> Factor {
         }
         Cells::Text(text) => text.sorted(),
         Cells::Categories(factor) => factor.clone(),
-        Cells::Times(times) => Factor::of_numbers(&times.seconds, |time| match time_label(time) {
-            label if times.counts_months => label.strip_suffix("-01").unwrap_or(&label).to_owned(),
-            label => label,
-        }),
+        Cells::Times(times) => {
+            Factor::of_numbers(&times.seconds, |time| time_label(time, times.counts_months))
+        }
     }
-}
-
-fn elementwise(function: &str, call: &Syntax) -> Result<fn(f64) -> f64> {
-    let found = ELEMENTWISE.iter().find(|(name, _)| *name == function);
-    found.map(|&(_, apply)| apply).ok_or_else(|| {
-        let names = [
-            &PROCESSES[..],
-            &OTHER_FUNCTIONS,
-            &ELEMENTWISE.map(|(name, _)| name),
-        ]
-        .concat();
-        call.error(match names.contains(&function) {
-            true => {
-                format!("`{function}` makes a term, and cannot stand where one value is needed")
-            }
-            false => format!(
-                "there is no term or function `{function}`; {}",
-                choices(function, &names)
-            ),
-        })
-    })
 }
 
 fn condition(operator: &str) -> Option<fn(f64, f64) -> f64> {

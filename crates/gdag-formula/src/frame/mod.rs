@@ -4,10 +4,12 @@ mod column;
 mod dates;
 mod evaluate;
 mod factor;
+mod functions;
 mod polynomial;
 mod read;
 mod rows;
 mod text;
+mod variable;
 
 use std::borrow::Cow;
 use std::path::PathBuf;
@@ -21,9 +23,10 @@ pub use self::column::Column;
 
 pub(crate) use self::column::Cells;
 pub(crate) use self::dates::{DAY, month_of, month_start, time_label};
-pub(crate) use self::evaluate::Variable;
 pub(crate) use self::factor::{Factor, FactorBuilder, label_of};
 pub(crate) use self::rows::Rows;
+pub(crate) use self::text::lookalikes;
+pub(crate) use self::variable::Variable;
 
 /// Named columns of equal length, read from a [`Table`](crate::Table) or filled from memory.
 ///

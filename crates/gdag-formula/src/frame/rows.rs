@@ -1,6 +1,6 @@
 //! The rows that a model uses.
 
-/// Rows of a frame: the observed ones, and then those to predict. A *position* counts in this order.
+/// The observed rows of a frame, and then those to predict. A *position* counts in this order.
 #[derive(Clone, Debug)]
 pub(crate) struct Rows {
     all: Vec<u32>,

@@ -1,8 +1,11 @@
 //! Deciding what a column of text holds.
 
+use foldhash::HashMap;
+use unicode_normalization::UnicodeNormalization;
+
 use super::dates::read_dates;
 use super::{Cells, Factor, Frame};
-use crate::error::excerpt;
+use crate::error::{excerpt, listed};
 use crate::formula::Syntax;
 use crate::table::parse_number;
 use crate::{Error, Result};
@@ -70,6 +73,28 @@ impl Frame {
         let problem = format!("`{cell}` in the column `{name}` {problem}");
         self.error(text.first_row_of(level), problem)
     }
+}
+
+/// A note on two `labels` of the column `name` that may be one, typed in two ways.
+pub(crate) fn lookalikes(labels: &[String], name: &Syntax) -> Option<String> {
+    let mut words = labels
+        .iter()
+        .filter(|label| label.contains(char::is_alphabetic));
+    let mut seen = HashMap::default();
+    words.find_map(|label| {
+        let letters = label
+            .trim_end_matches('.')
+            .nfkc()
+            .filter(|letter| !letter.is_whitespace());
+        let earlier = seen.insert(
+            String::from_iter(letters.flat_map(char::to_lowercase)),
+            label,
+        )?;
+        let both = listed(&[earlier, label]);
+        Some(format!(
+            "`{name}` has labels that look alike, but count as two: {both}."
+        ))
+    })
 }
 
 /// Whether `holds` for the levels of over half of the filled rows.

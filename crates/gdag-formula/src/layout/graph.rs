@@ -148,7 +148,8 @@ fn read_gal<'a>(count: usize, mut lines: impl Iterator<Item = (usize, &'a str)>)
     let graph = Graph::new(edges, regions)?;
     if (listed, graph.regions.len()) != (count, count) {
         return Err(Error::File(format!(
-            "the first line promises {count} regions, but {listed} are listed and {} are named; correct the file",
+            "the first line promises {count} regions, but {listed} are listed and {} are named; \
+             correct the file",
             graph.regions.len()
         )));
     }
@@ -168,7 +169,8 @@ fn read_edge_list(bytes: &[u8]) -> Result<Graph> {
         names.retain(|name| !is_missing(name));
         (names.len() <= 2 && columns.len() <= 2).then_some(names)
     };
-    const SHAPE: &str = "a graph is a GAL file, or a table whose two columns name neighbouring regions; remove any other column";
+    const SHAPE: &str = "a graph is a GAL file, or a table whose two columns name \
+                         neighbouring regions; remove any other column";
     let header = ends(&|column| table.names()[column].clone());
     let header = header
         .filter(|names| names.len() == 2)

@@ -67,10 +67,14 @@ impl<'a> Grid<'a> {
         let spacing = spacing.map_err(|fault| match fault {
             Irregular::Stray { index, step } => {
                 let (value, step) = (unit.label(distinct.levels[index]), unit.describe(step));
-                frame.error(rows.all()[distinct.first_row_of(index)] as usize, format!(
-                    "{value} in the column `{}` is not on a grid with steps of {step}; correct it, or set a finer `step =`",
-                    axis.column
-                ))
+                frame.error(
+                    rows.all()[distinct.first_row_of(index)] as usize,
+                    format!(
+                        "{value} in the column `{}` is not on a grid with steps of {step}; \
+                     correct it, or set a finer `step =`",
+                        axis.column
+                    ),
+                )
             }
             Irregular::Scattered { fine } => scattered(axis, fine.map(|step| unit.describe(step))),
         })?;
@@ -103,9 +107,12 @@ impl<'a> Grid<'a> {
             let [from, to] =
                 [1, 0].map(|back| self.unit.label(self.values[widest.unwrap_or(1) - back]));
             return Err(self.axis.column.error(format!(
-                "the {} values of `{}` would make a grid of {len} steps of {}, with nothing between {from} and {to}; \
+                "the {} values of `{}` would make a grid of {len} steps of {}, with nothing \
+                 between {from} and {to}; \
                  correct any stray value, or use `ar1`, for which gaps cost nothing",
-                steps.len(), self.axis.column, self.unit.describe(self.step)
+                steps.len(),
+                self.axis.column,
+                self.unit.describe(self.step)
             )));
         }
         let mut values = Vec::with_capacity(len as usize);
@@ -170,7 +177,7 @@ impl Unit {
         if self == Self::Numbers {
             label_of(value)
         } else {
-            time_label(value)
+            time_label(value, self == Self::Months)
         }
     }
 
@@ -198,7 +205,8 @@ fn distinct_values(axis: &Axis, frame: &Frame, rows: &Rows) -> Result<(Factor<f6
     if let Some(form) = packed_dates(&distinct.levels).filter(|_| axis.step.is_none()) {
         let column = &axis.column;
         return Err(column.error(format!(
-            "these numbers look like dates; write `as.Date({column}, \"{form}\")` if they are, or add `step = 1` if not"
+            "these numbers look like dates; \
+             write `as.Date({column}, \"{form}\")` if they are, or add `step = 1` if not"
         )));
     }
     Ok((distinct, Unit::Numbers))
@@ -220,7 +228,7 @@ fn packed_dates(ascending: &[f64]) -> Option<&'static str> {
     (all(|day| day).then_some("%Y%m%d")).or(all(|month| 100.0 * month + 1.0).then_some("%Y%m"))
 }
 
-/// Months for times that keep to one part of the month, and else the longest unit that divides all gaps.
+/// Months for times that keep to one part of the month, or the longest unit that divides all gaps.
 fn natural_unit(ascending: &[f64]) -> Unit {
     let dates = ascending.iter().filter_map(|&seconds| month_of(seconds));
     let keeps_to = |day: fn(NaiveDate) -> u32| {
@@ -275,7 +283,8 @@ fn scattered(axis: &Axis, fine: Option<String>) -> Error {
         format!(", unless its step is as small as {step}")
     });
     axis.column.error(format!(
-        "the values of `{0}` are not on a regular grid{fine}; set `step =`, round them, or use `matern({0})`, which needs no grid",
+        "the values of `{0}` are not on a regular grid{fine}; \
+         set `step =`, round them, or use `matern({0})`, which needs no grid",
         axis.column
     ))
 }

@@ -59,7 +59,7 @@ impl Values {
     pub fn label(&self, index: usize) -> String {
         match self {
             Self::Numbers(values) => label_of(values[index]),
-            Self::Times(seconds) => time_label(seconds[index]),
+            Self::Times(seconds) => time_label(seconds[index], false),
             Self::Labels(labels) => labels[index].clone(),
         }
     }

@@ -57,14 +57,17 @@ impl Component {
             .collect()
     }
 
-    /// Every value, in terms of the model's nodes.
-    pub fn values(&self) -> impl ExactSizeIterator<Item = Expression> {
-        (0..self.shape().into_iter().product()).map(|offset| match &self.nodes {
+    /// The value at `offset` in the array, in terms of the model's nodes.
+    ///
+    /// # Panics
+    /// Like a slice, if the offset is outside the [shape](Self::shape).
+    pub fn value(&self, offset: usize) -> Expression {
+        match &self.nodes {
             Nodes::Effects(effects, picks) => {
                 effects.dot(offset / picks.len(), &picks[offset % picks.len()])
             }
             Nodes::Field(field) => field[offset].into(),
-        })
+        }
     }
 
     /// Visits what this adds to the mean at `position`.

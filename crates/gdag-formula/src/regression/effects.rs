@@ -7,8 +7,8 @@ use super::component::Nodes;
 use super::moments::size;
 use super::{ATTEMPTS, Builder, Component, Link};
 use crate::design::{Design, INTERCEPT};
-use crate::formula::{EffectsTerm, Syntax};
-use crate::frame::Factor;
+use crate::formula::{EffectsTerm, Noise, Syntax};
+use crate::frame::{Factor, lookalikes};
 use crate::{Coordinate, Result, Values};
 
 /// The number of correlations grows with the square of this.
@@ -70,13 +70,11 @@ impl Builder<'_> {
     }
 
     /// The name and the levels of the interaction of `factors`.
-    pub(super) fn groups(&self, factors: &[Syntax]) -> Result<(String, Factor)> {
-        let at_rows = |syntax| {
-            Ok::<_, crate::Error>(
-                self.frame
-                    .factor(syntax)?
-                    .at(self.rows.all(), self.rows.len()),
-            )
+    pub(super) fn groups(&mut self, factors: &[Syntax]) -> Result<(String, Factor)> {
+        let mut at_rows = |syntax| -> Result<Factor> {
+            let factor = self.frame.factor(syntax)?;
+            self.notes.extend(lookalikes(&factor.levels, syntax));
+            Ok(factor.at(self.rows.all(), self.rows.len()))
         };
         let mut groups = at_rows(&factors[0])?;
         for factor in &factors[1..] {
@@ -105,13 +103,18 @@ impl Builder<'_> {
             format!(
                 "`{name}` has only one level in the rows with a response; remove this random effect"
             )
-        } else if seen == observed && self.has_equal_noise && term.coefficients.has_intercept {
+        } else if seen == observed
+            && matches!(self.noise, Noise::Equal)
+            && term.coefficients.has_intercept
+        {
             format!(
-                "`{name}` has a level for each row, so its effects cannot be told from the noise; remove this random effect"
+                "`{name}` has a level for each row, so its effects cannot be told from the \
+                 noise; remove this random effect"
             )
         } else if design.columns.len() > MOST_COEFFICIENTS {
             format!(
-                "each `{name}` would have {} correlated effects, and {MOST_COEFFICIENTS} is the most; \
+                "each `{name}` would have {} correlated effects, and {MOST_COEFFICIENTS} is the \
+                 most; \
                  for a factor `f`, write `(1 | {name}:f)`",
                 design.columns.len()
             )

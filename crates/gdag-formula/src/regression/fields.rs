@@ -80,9 +80,12 @@ impl Builder<'_> {
         for syntax in covariates {
             let values = match self.frame.variable(syntax, &mut self.notes)? {
                 Variable::Numbers(columns) if columns.len() == 1 => self.rows.select(&columns[0].1),
-                _ => return Err(syntax.error(format!(
-                    "only a number can multiply a field; for a field in each group, write `iid({syntax})`"
-                ))),
+                _ => {
+                    return Err(syntax.error(format!(
+                        "only a number can multiply a field; \
+                     for a field in each group, write `iid({syntax})`"
+                    )));
+                }
             };
             product.resize(values.len(), 1.0);
             product

@@ -1,7 +1,7 @@
 //! The fixed effects as nodes with flat priors.
 
 use gdag::components::Field;
-use gdag::{Expression, Model, Node};
+use gdag::{Expression, Model, Node, Term};
 
 use crate::design::{Basis, ByRow};
 
@@ -17,18 +17,14 @@ pub struct FixedEffect {
 
 /// The columns of a basis, each with its node.
 #[derive(Clone, Debug)]
-pub(crate) struct FixedPart {
+pub(super) struct FixedPart {
     nodes: Field,
     dense: Vec<(Node, Vec<f64>)>,
     sparse: ByRow,
 }
 
 impl FixedPart {
-    pub(super) fn new(
-        model: &mut Model,
-        basis: Basis,
-        positions: usize,
-    ) -> (Self, Vec<FixedEffect>) {
+    pub fn new(model: &mut Model, basis: Basis, positions: usize) -> (Self, Vec<FixedEffect>) {
         let nodes = model.fixed_effects(basis.columns.iter().map(|column| &column.name));
         let sparse = ByRow::new(basis.columns.iter().map(|column| &column.vector), positions);
         let (mut dense, mut effects) = (Vec::new(), Vec::new());
@@ -54,15 +50,18 @@ impl FixedPart {
     }
 
     #[inline]
-    pub fn dense(&self, position: usize) -> impl ExactSizeIterator<Item = (Node, f64)> {
-        self.dense
-            .iter()
-            .map(move |(node, values)| (*node, values[position]))
+    pub fn for_each_term(&self, position: usize, visit: &mut impl FnMut(Term)) {
+        for (node, values) in &self.dense {
+            visit(*node * values[position]);
+        }
+        for &(column, value) in self.sparse.at(position) {
+            visit(self.nodes[column as usize] * value);
+        }
     }
 
-    #[inline]
-    pub fn sparse(&self, position: usize) -> impl Iterator<Item = (Node, f64)> {
-        let entries = self.sparse.at(position).iter();
-        entries.map(|&(column, value)| (self.nodes[column as usize], value))
+    /// The number of terms at the first `positions`.
+    pub fn terms(&self, positions: usize) -> usize {
+        let terms = |position| self.dense.len() + self.sparse.at(position).len();
+        (0..positions).map(terms).sum()
     }
 }

@@ -1,4 +1,4 @@
-//! Naming parameters, giving them priors and starting values, and reporting them in the user's terms.
+//! Parameters: their names, priors and starting values, and what is reported of them.
 
 use std::fmt;
 use std::sync::Arc;
@@ -9,6 +9,9 @@ use super::FixedEffect;
 use crate::error::choices;
 use crate::formula::NamedPrior;
 use crate::{Error, Formula, Result};
+
+/// The name of the parameter that scales the noise.
+pub(crate) const RESIDUAL_SD: &str = "residual_sd";
 
 /// The number of starting points: the best guess, then smaller, larger and contrary fields.
 pub(crate) const ATTEMPTS: usize = 4;
@@ -73,7 +76,7 @@ impl Parameters {
         let numbered = (2..).map(|number| format!("{name}_{number}"));
         let mut candidates = [name.clone()].into_iter().chain(numbered);
         candidates
-            .find(|candidate| !self.names.contains(candidate))
+            .find(|candidate| candidate != RESIDUAL_SD && !self.names.contains(candidate))
             .unwrap_or(name)
     }
 
@@ -103,7 +106,8 @@ impl Parameters {
                 let (least, most) = prior.support().bounds();
                 if least < lower || most > upper {
                     return Err(syntax.error(format!(
-                        "`{name}` lies between {lower} and {upper}, so its prior must too; the default is {default}"
+                        "`{name}` lies between {lower} and {upper}, so its prior must too; \
+                         the default is {default}"
                     )));
                 }
                 self.have_priors = true;

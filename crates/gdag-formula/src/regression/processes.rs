@@ -6,7 +6,7 @@ use gdag::{Parameter, Prior};
 use super::{Builder, Link};
 use crate::error::{excerpt, suggestion};
 use crate::formula::{Axis, Dynamics, Family, ProcessTerm, Syntax};
-use crate::frame::Factor;
+use crate::frame::{Factor, lookalikes};
 use crate::layout::Grid;
 use crate::{Coordinate, Result, Values};
 
@@ -201,14 +201,20 @@ impl Builder<'_> {
     ) -> Result<Placed> {
         let (_, regions) = self.groups(std::slice::from_ref(region))?;
         let graph = self.frame.graph(source)?;
+        self.notes.extend(lookalikes(graph.regions(), source));
         let locate = |(level, position): (usize, Option<u32>)| {
             position.ok_or_else(|| {
                 let name = &regions.levels[level];
-                let advice = suggestion(name, graph.regions()).map_or(String::new(), |near| format!(" ({near})"));
-                self.frame.error(self.rows.all()[regions.first_row_of(level)] as usize, format!(
-                    "the region `{}` is not in the graph {source}{advice}; correct it, or add it to the graph, alone if it is an island",
-                    excerpt(name)
-                ))
+                let advice = suggestion(name, graph.regions())
+                    .map_or(String::new(), |near| format!(" ({near})"));
+                self.frame.error(
+                    self.rows.all()[regions.first_row_of(level)] as usize,
+                    format!(
+                        "the region `{}` is not in the graph {source}{advice}; \
+                     correct it, or add it to the graph, alone if it is an island",
+                        excerpt(name)
+                    ),
+                )
             })
         };
         let positions = graph

@@ -164,3 +164,12 @@ fn text_that_shows_late_is_still_a_factor() {
         "last"
     );
 }
+
+#[test]
+fn labels_that_look_alike_are_noted_once() {
+    for other in ["crÈme", "Crème.", "Cre\u{300}me"] {
+        let table = crate::series(["Crème", "Crème", other, "Milk", "Milk"]);
+        let notes = build("y ~ t + (1 | t)", &table).unwrap().notes().to_vec();
+        assert!(notes.len() == 1 && notes[0].contains(other), "{notes:?}");
+    }
+}

@@ -1,0 +1,43 @@
+//! What adds up to the mean of each row.
+
+use gdag::{Linear, Term};
+
+use super::Component;
+use super::fixed::FixedPart;
+
+#[derive(Clone, Debug)]
+pub(super) struct Predictors {
+    /// By position, the offsets and the least-squares fit, from which the nodes are deviations.
+    pub known: Vec<f64>,
+    pub fixed: FixedPart,
+    pub components: Vec<Component>,
+}
+
+impl Predictors {
+    /// The part of the mean at `position` that depends on nodes.
+    pub fn unknown(&self, position: usize) -> impl Linear + '_ {
+        Unknown(self, position)
+    }
+
+    /// The number of terms in the unknown parts of the first `positions`.
+    pub fn terms(&self, positions: usize) -> usize {
+        let mut count = self.fixed.terms(positions);
+        for component in &self.components {
+            (0..positions).for_each(|at| component.for_each_term(at, &mut |_| count += 1));
+        }
+        count
+    }
+}
+
+struct Unknown<'a>(&'a Predictors, usize);
+
+impl Linear for Unknown<'_> {
+    #[inline]
+    fn for_each_term(&self, visit: &mut impl FnMut(Term)) {
+        let Self(predictors, position) = *self;
+        predictors.fixed.for_each_term(position, visit);
+        for component in &predictors.components {
+            component.for_each_term(position, visit);
+        }
+    }
+}
