@@ -1,0 +1,207 @@
+"""Gaussian priors on arrays, which `Model.field` adds to a model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._arrays import Matrix, Shape, count, floats, integers, native_matrix, with_dimensions
+from ._errors import Error
+from ._expression import Linear, Origins, expression
+
+if TYPE_CHECKING:
+    from ._builder import Builder
+
+
+class Neighbours:
+    """An undirected graph on sites, from an adjacency matrix with one triangle or both."""
+
+    def __init__(self, adjacency: Matrix) -> None:
+        self._native = _native.Neighbours(native_matrix(adjacency))
+
+    @staticmethod
+    def lattice(cells: ArrayLike) -> Neighbours:
+        """The graph of `cells`, rows of two whole numbers, that share a side."""
+        graph = object.__new__(Neighbours)
+        graph._native = _native.Neighbours.lattice(integers(cells, 2, "the cells"))
+        return graph
+
+    @property
+    def sites(self) -> int:
+        """The number of sites."""
+        return self._native.sites()
+
+
+class Process:
+    """A Gaussian prior with mean zero and unit scale on an array, from one of the static methods.
+
+    Coefficients such as `rho` are numbers or parameters. A method that takes a model derives
+    coefficients in it, so the process serves only that one.
+    """
+
+    def __init__(self, native: _native.Process, origins: Origins = frozenset()) -> None:
+        self._native = native
+        self._origins = origins
+
+    @property
+    def shape(self) -> Shape:
+        """The extent of each index."""
+        return tuple(self._native.shape())
+
+    @property
+    def starts(self) -> list[int]:
+        """The offsets of the flat starting values of random walks and seasons."""
+        return self._native.starts()
+
+    def by(self, other: Process) -> Process:
+        """The separable product, whose indices are this process's and then the other's."""
+        return Process(self._native.by(other._native), self._origins | other._origins)
+
+    def pin(self, starts: Iterable[int]) -> Process:
+        """The process with these `starts` held at zero, for when an intercept spans them."""
+        return Process(
+            self._native.pin([count(start, "a start") for start in starts]), self._origins
+        )
+
+    @staticmethod
+    def independent(length: int) -> Process:
+        """Independent standard normal values."""
+        return Process(_native.Process.independent(_length(length)))
+
+    @staticmethod
+    def random_walk(length: int, order: int = 1) -> Process:
+        """Values whose differences of this order are standard normal, after a flat start."""
+        return Process(_native.Process.random_walk(_length(length), count(order, "the order")))
+
+    @staticmethod
+    def seasonal(length: int, period: int) -> Process:
+        """Values of which every `period` consecutive ones sum to a standard normal."""
+        return Process(_native.Process.seasonal(_length(length), count(period, "the period")))
+
+    @staticmethod
+    def ar1(model: Builder, length: int, rho: Linear) -> Process:
+        """A stationary series with variance 1 and correlation `rho` between neighbours."""
+        native = _native.Process.ar1(model._native, _length(length), model._own(rho)._flat)
+        return Process(native, model._origins)
+
+    @staticmethod
+    def ar1_at(model: Builder, steps: ArrayLike, rho: Linear) -> Process:
+        """The values of `ar1` at these ascending steps alone. A gap costs nothing."""
+        at = integers(steps, 1, "the steps")
+        native = _native.Process.ar1_at(model._native, at, model._own(rho)._flat)
+        return Process(native, model._origins)
+
+    @staticmethod
+    def autoregression(model: Builder, length: int, partials: Linear) -> Process:
+        """A stationary autoregression with variance 1, from its partial autocorrelations."""
+        flat = model._own(partials)._flat
+        native = _native.Process.autoregression(model._native, _length(length), flat)
+        return Process(native, model._origins)
+
+    @staticmethod
+    def arma(model: Builder, length: int, ar: Linear = (), ma: Linear = ()) -> Process:
+        """A stationary ARMA series with these coefficients, whose innovations have variance 1."""
+        lags = model._own(ar)._flat, model._own(ma)._flat
+        return Process(_native.Process.arma(model._native, _length(length), *lags), model._origins)
+
+    @staticmethod
+    def dynamic(
+        model: Builder,
+        length: int,
+        transition: Linear,
+        covariance: Linear,
+        initial: Linear | None = None,
+    ) -> Process:
+        """The states `x[t] = transition @ x[t-1] + N(0, covariance)`, by time and element.
+
+        The first has the `initial` covariance, or else a flat prior. Entries that are the number 0
+        make the model sparse, and on a diagonal make an element deterministic.
+        """
+
+        def rows(matrix: Linear) -> list[_native.Expressions]:
+            return [row._flat for row in model._own(matrix)]
+
+        matrices = rows(transition), rows(covariance), None if initial is None else rows(initial)
+        native = _native.Process.dynamic(model._native, _length(length), *matrices)
+        return Process(native, model._origins)
+
+    @staticmethod
+    def star(times: int, cells: ArrayLike, alpha: Linear) -> Process:
+        """GDAGsim's lattice model, by time and cell.
+
+        Each layer adds standard normals to `alpha` times a local average of the one before, which
+        weighs a cell, its sides and its corners as 4, 2 and 1.
+        """
+        weight, listed = expression(alpha), integers(cells, 2, "the cells")
+        return Process(_native.Process.star(_length(times), listed, weight._flat), weight._origins)
+
+    @staticmethod
+    def starma(
+        times: int,
+        neighbours: Neighbours,
+        ar: Sequence[tuple[Linear, Linear]] = (),
+        ma: Sequence[tuple[Linear, Linear]] = (),
+    ) -> Process:
+        """A space-time ARMA process, by time and site, which is zero before the first time.
+
+        Each lag is a pair: the weight of a site's own value, and that of its neighbours' average.
+        """
+        first, second = expression(ar), expression(ma)
+        if any(lags.size and lags.shape[1:] != (2,) for lags in (first, second)):
+            raise Error("`ar` and `ma` must be lists of pairs `(own, neighbours)`")
+        graph = neighbours._native
+        native = _native.Process.starma(_length(times), graph, first._flat, second._flat)
+        return Process(native, first._origins | second._origins)
+
+    @staticmethod
+    def matern(
+        model: Builder,
+        points: ArrayLike,
+        range: Linear,
+        *,
+        smoothness: float = 1.5,
+        neighbours: int = 15,
+    ) -> Process:
+        """A Matérn field with variance 1, as a DAG in which each point has so many `neighbours`.
+
+        `points` has a row of one to three coordinates for each. The correlation is about 0.14 at
+        the distance `range`. The smoothness is 0.5, 1.5 or 2.5.
+        """
+        rows = floats(points)
+        if rows.shape[1:] in [(), (1,)]:
+            rows = np.column_stack([rows, np.zeros_like(rows)])
+        native = _native.Process.matern(
+            model._native,
+            with_dimensions(rows, 2, "the points"),
+            model._own(range)._flat,
+            str(smoothness),
+            count(neighbours, "`neighbours`"),
+        )
+        return Process(native, model._origins)
+
+    @staticmethod
+    def besag(neighbours: Neighbours) -> Process:
+        """The intrinsic autoregression on a graph, each connected piece of which sums to zero."""
+        return Process(_native.Process.besag(neighbours._native))
+
+    @staticmethod
+    def car(model: Builder, neighbours: Neighbours, rho: Linear) -> Process:
+        """The proper conditional autoregression, with precision `degrees - rho * adjacency`."""
+        native = _native.Process.car(model._native, neighbours._native, model._own(rho)._flat)
+        return Process(native, model._origins)
+
+    @staticmethod
+    def from_precision(precision: Matrix) -> Process:
+        """Values with a positive definite precision matrix of one's own."""
+        return Process(_native.Process.from_precision(native_matrix(precision)))
+
+    def __repr__(self) -> str:
+        return f"<gdag.Process of shape {self.shape}>"
+
+
+def _length(length: int) -> int:
+    return count(length, "the length")

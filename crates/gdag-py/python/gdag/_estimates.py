@@ -1,0 +1,49 @@
+"""Point estimates of a model's parameters."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ._arrays import Floats
+from ._expression import Parameter
+
+
+class Estimates:
+    """The result of a search for a maximum. Print it for a table, or index it by a parameter.
+
+    Attributes:
+        values: The estimates, in the order of `Model.parameters`.
+        parameters: By name, each `estimate`, its standard error `sd` and its `standing`. There is
+            no standard error on a bound, or where the likelihood is flat.
+        covariance: The covariance matrix of the estimates that have standard errors.
+        log_marginal_likelihood: At the estimates, without the parameters' priors.
+        converged: Whether the estimates are a maximum. If not, they are the best point found.
+        convergence: Why the search ended.
+        evaluations: How often the likelihood and its gradient were evaluated.
+    """
+
+    def __init__(self, parameters: tuple[Parameter, ...], found: dict[str, Any]) -> None:
+        names = pd.Index([parameter.name for parameter in parameters])
+        self._by_parameter: dict[Parameter, float] = dict(
+            zip(parameters, found["values"], strict=True)
+        )
+        self._text: str = found["text"]
+        self.values: Floats = np.array(found["values"])
+        self.covariance = pd.DataFrame(found["covariance"], names, names, dtype=float)
+        sds = np.sqrt(np.diag(self.covariance))
+        columns = {"estimate": self.values, "sd": sds, "standing": found["standings"]}
+        self.parameters = pd.DataFrame(columns, names)
+        self.log_marginal_likelihood: float = found["log_marginal_likelihood"]
+        self.converged: bool = found["converged"]
+        self.convergence: str = found["convergence"]
+        self.evaluations: int = found["evaluations"]
+
+    def __getitem__(self, parameter: Parameter | str) -> float:
+        by_name = {known.name: known for known in self._by_parameter}
+        return self._by_parameter[by_name[parameter] if isinstance(parameter, str) else parameter]
+
+    def __repr__(self) -> str:
+        return self._text

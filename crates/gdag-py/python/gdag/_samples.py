@@ -1,0 +1,134 @@
+"""The draws of Markov chains, and their diagnostics."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._arrays import Floats, Shape, as_seed, count, floats
+from ._errors import Error
+
+Method: TypeAlias = Literal["automatic", "independence", "random_walk", "nuts", "gibbs"]
+
+COLUMNS = ["mean", "sd", "lower", "median", "upper", "rhat", "ess_bulk", "ess_tail", "mcse_mean"]
+STATISTICS = ["log_density", "acceptance", "evaluations", "failures", "divergent", "step_size"]
+ARVIZ_STATISTICS = {
+    "lp": "log_density",
+    "acceptance_rate": "acceptance",
+    "diverging": "divergent",
+    "step_size": "step_size",
+}
+
+
+class Settings(NamedTuple):
+    draws: int
+    chains: int
+    seed: int
+    method: Method
+    warmup: int | None
+    target_acceptance: float
+    checkpoint: str | os.PathLike[str] | None
+    checkpoint_interval: float
+
+    def checked(self) -> Settings:
+        count(self.draws, "`draws`")
+        count(self.chains, "`chains`")
+        count(self.warmup or 0, "`warmup`")
+        if self.method not in get_args(Method):
+            raise Error(f"the method is {self.method!r}; expected one of {get_args(Method)}")
+        return self._replace(seed=as_seed(self.seed))
+
+
+class Diagnosis:
+    """Estimates and diagnostics of draws, as in R's `posterior`. It prints a table and a verdict.
+
+    Attributes:
+        variables: By name, each `mean`, `sd`, `rhat`, `ess_bulk`, `ess_tail` and `mcse_mean`, and
+            the 5%, 50% and 95% quantiles `lower`, `median` and `upper`. NaN is undefined.
+        warnings: Each reason not to trust the draws, with what to do about it.
+        converged: Whether there are no warnings.
+    """
+
+    def __init__(self, found: dict[str, Any]) -> None:
+        self._text: str = found["text"]
+        self.variables = pd.DataFrame(found["rows"], found["names"], COLUMNS, dtype=float)
+        self.warnings: list[str] = found["warnings"]
+        self.converged = not self.warnings
+
+    def __repr__(self) -> str:
+        return self._text
+
+
+class Samples(Diagnosis):
+    """The draws of a sampler, with their `Diagnosis`. Indexing by a name gives chains by draws.
+
+    Attributes:
+        draws: A row for each `chain` and `draw`, and a column for each variable.
+        statistics: What the sampler did for each of those rows.
+        method: The method that ran, which is never "automatic".
+        warmup: The iterations that each chain discarded.
+        means: The posterior means of the expressions that were given as `average`.
+        variances: Their variances. Both have the parameters integrated out.
+    """
+
+    def __init__(
+        self,
+        run: dict[str, Any],
+        chains: int,
+        shapes: Mapping[str, Shape] | None = None,
+        averaged: Shape = (-1,),
+    ) -> None:
+        super().__init__(run["diagnosis"])
+        names = self.variables.index
+        values = run["values"].reshape(chains, -1, len(names))
+        rows = pd.MultiIndex.from_product(
+            [range(chains), range(values.shape[1])], names=["chain", "draw"]
+        )
+        self._chains = (chains, values.shape[1])
+        self._shapes = dict.fromkeys(names, ()) if shapes is None else shapes
+        self.draws = pd.DataFrame(values.reshape(len(rows), -1), rows, names)
+        statistics = pd.DataFrame(run["statistics"], rows, STATISTICS)
+        self.statistics = statistics.astype({"step_size": float})
+        self.method: Method = run["method"]
+        self.warmup: int = run["warmup"]
+        self.means: Floats = run["means"].reshape(averaged)
+        self.variances: Floats = run["variances"].reshape(averaged)
+
+    def __getitem__(self, name: str) -> Floats:
+        shape = self._shapes.get(name, ())
+        return self.draws[element_names(name, shape)].to_numpy().reshape(self._chains + shape)
+
+    def to_arviz(self) -> Any:
+        """The draws and the sampler's statistics for ArviZ, which must be installed."""
+        import arviz
+
+        groups = {
+            "posterior": {name: self[name] for name in self._shapes},
+            "sample_stats": {
+                theirs: self.statistics[ours].to_numpy().reshape(self._chains)
+                for theirs, ours in ARVIZ_STATISTICS.items()
+                if self.statistics[ours].notna().any()
+            },
+        }
+        is_old = arviz.__version__.startswith("0.")
+        return arviz.from_dict(**groups) if is_old else arviz.from_dict(groups)
+
+
+def element_names(name: str, shape: Shape) -> list[str]:
+    if not shape:
+        return [name]
+    return [f"{name}[{','.join(map(str, index))}]" for index in np.ndindex(shape)]
+
+
+def diagnose(draws: Mapping[str, ArrayLike]) -> Diagnosis:
+    """Diagnoses any sampler's draws: for each name, an array of chains by draws."""
+    arrays = [np.atleast_2d(floats(values)) for values in draws.values()]
+    if len({array.shape for array in arrays}) != 1 or arrays[0].ndim != 2:
+        raise Error("expected an array of chains by draws for each variable, all of one shape")
+    return Diagnosis(_native.diagnose(list(draws), len(arrays[0]), np.stack(arrays, -1).ravel()))

@@ -1,0 +1,292 @@
+//! Processes and their graphs.
+
+use gdag::components::{self, Lag, Matern, Smoothness};
+use gdag::{Coefficient, Dual, DualNum};
+use numpy::PyReadonlyArray2;
+use numpy::ndarray::ArrayView2;
+use pyo3::prelude::*;
+
+use crate::error::{Result, choose, invalid};
+use crate::expressions::{Expressions, Term};
+use crate::matrix::Matrix;
+use crate::model::Model;
+use crate::runtime::Job;
+
+#[pyclass(frozen, module = "gdag._native")]
+pub struct Neighbours(components::Neighbours);
+
+#[pymethods]
+impl Neighbours {
+    #[new]
+    fn new(adjacency: &Matrix) -> Result<Self> {
+        Ok(Self(components::Neighbours::new(
+            adjacency.side()?,
+            adjacency.positions(),
+        )?))
+    }
+
+    #[staticmethod]
+    fn lattice(cells: PyReadonlyArray2<i64>) -> Result<Self> {
+        Ok(Self(components::Neighbours::lattice(&rows(
+            cells.as_array(),
+        )?)?))
+    }
+
+    fn sites(&self) -> usize {
+        self.0.sites()
+    }
+}
+
+#[pyclass(frozen, module = "gdag._native")]
+pub struct Process(pub components::Process);
+
+type Inner = components::Process;
+
+#[pymethods]
+impl Process {
+    fn shape(&self) -> Vec<usize> {
+        self.0.shape()
+    }
+
+    fn by(&self, other: &Self) -> Self {
+        Self(self.0.by(&other.0))
+    }
+
+    fn starts(&self) -> Vec<usize> {
+        self.0.starts().map(|(offset, _)| offset).collect()
+    }
+
+    fn pin(&self, starts: Vec<usize>) -> Result<Self> {
+        Ok(Self(self.0.clone().pin(starts)?))
+    }
+
+    #[staticmethod]
+    fn independent(len: usize) -> Self {
+        Self(Inner::independent(len))
+    }
+
+    #[staticmethod]
+    fn random_walk(len: usize, order: usize) -> Self {
+        Self(Inner::random_walk(len, order))
+    }
+
+    #[staticmethod]
+    fn seasonal(len: usize, period: usize) -> Result<Self> {
+        Ok(Self(Inner::seasonal(len, period)?))
+    }
+
+    #[staticmethod]
+    fn ar1(py: Python<'_>, model: &mut Model, len: usize, rho: &Expressions) -> Result<Self> {
+        model.build(py, |model| {
+            Ok(Self(Inner::ar1(model, len, rho.coefficient()?)))
+        })
+    }
+
+    #[staticmethod]
+    fn ar1_at(
+        py: Python<'_>,
+        model: &mut Model,
+        steps: crate::Given<i64>,
+        rho: &Expressions,
+    ) -> Result<Self> {
+        let steps = steps.as_array().to_vec();
+        model.build(py, |model| {
+            Ok(Self(Inner::ar1_at(model, &steps, rho.coefficient()?)?))
+        })
+    }
+
+    #[staticmethod]
+    fn autoregression(
+        py: Python<'_>,
+        model: &mut Model,
+        len: usize,
+        partials: &Expressions,
+    ) -> Result<Self> {
+        let partials = partials.coefficients()?;
+        model.build(py, |model| {
+            Ok(Self(Inner::autoregression(model, len, &partials)))
+        })
+    }
+
+    #[staticmethod]
+    fn arma(
+        py: Python<'_>,
+        model: &mut Model,
+        len: usize,
+        ar: &Expressions,
+        ma: &Expressions,
+    ) -> Result<Self> {
+        let (ar, ma) = (ar.coefficients()?, ma.coefficients()?);
+        model.build(py, |model| Ok(Self(Inner::arma(model, len, &ar, &ma))))
+    }
+
+    /// Each matrix comes row by row.
+    #[staticmethod]
+    fn dynamic(
+        py: Python<'_>,
+        model: &mut Model,
+        len: usize,
+        transition: Vec<PyRef<Expressions>>,
+        covariance: Vec<PyRef<Expressions>>,
+        initial: Option<Vec<PyRef<Expressions>>>,
+    ) -> Result<Self> {
+        let matrix = |rows: Vec<PyRef<Expressions>>| -> Result<Vec<_>> {
+            rows.iter().map(|row| row.coefficients()).collect()
+        };
+        let (transition, covariance) = (matrix(transition)?, matrix(covariance)?);
+        let initial = initial.map(matrix).transpose()?;
+        model.build(py, |model| {
+            Ok(Self(Inner::dynamic(
+                model,
+                len,
+                &transition,
+                &covariance,
+                initial.as_deref(),
+            )?))
+        })
+    }
+
+    #[staticmethod]
+    fn star(times: usize, cells: PyReadonlyArray2<i64>, alpha: &Expressions) -> Result<Self> {
+        Ok(Self(Inner::star(
+            times,
+            &rows(cells.as_array())?,
+            alpha.coefficient()?,
+        )?))
+    }
+
+    /// Each lag is two elements: the weight of a site's own value, and that of its neighbours'.
+    #[staticmethod]
+    fn starma(
+        times: usize,
+        neighbours: &Neighbours,
+        ar: &Expressions,
+        ma: &Expressions,
+    ) -> Result<Self> {
+        let lags = |weights: &Expressions| -> Result<Vec<Lag>> {
+            let weights = weights.coefficients()?;
+            Ok(weights
+                .chunks_exact(2)
+                .map(|pair| Lag::new(pair[0], pair[1]))
+                .collect())
+        };
+        Ok(Self(Inner::starma(
+            times,
+            &neighbours.0,
+            &lags(ar)?,
+            &lags(ma)?,
+        )))
+    }
+
+    #[staticmethod]
+    fn matern(
+        py: Python<'_>,
+        model: &mut Model,
+        points: PyReadonlyArray2<f64>,
+        range: &Expressions,
+        smoothness: &str,
+        neighbours: usize,
+    ) -> Result<Self> {
+        let options = [
+            ("0.5", Smoothness::Half),
+            ("1.5", Smoothness::ThreeHalves),
+            ("2.5", Smoothness::FiveHalves),
+        ];
+        let smoothness = choose("smoothness", smoothness, &options)?;
+        let choices = Matern {
+            smoothness,
+            neighbours,
+        };
+        let (points, range) = (points.as_array().to_owned(), range.coefficient()?);
+        model.build(py, |model| {
+            Ok(Self(match points.ncols() {
+                2 => Inner::matern_with::<2>(model, &rows(points.view())?, range, choices)?,
+                3 => Inner::matern_with::<3>(model, &rows(points.view())?, range, choices)?,
+                other => {
+                    return Err(invalid(format!(
+                        "the points have {other} coordinates; expected 1 to 3"
+                    )));
+                }
+            }))
+        })
+    }
+
+    #[staticmethod]
+    fn besag(py: Python<'_>, neighbours: &Neighbours) -> Result<Self> {
+        Job::new("Factorising the graph").run(py, || Ok(Self(Inner::besag(&neighbours.0)?)))
+    }
+
+    #[staticmethod]
+    fn car(
+        py: Python<'_>,
+        model: &mut Model,
+        neighbours: &Neighbours,
+        rho: &Expressions,
+    ) -> Result<Self> {
+        model.build(py, |model| {
+            Ok(Self(Inner::car(model, &neighbours.0, rho.coefficient()?)))
+        })
+    }
+
+    #[staticmethod]
+    fn from_precision(py: Python<'_>, precision: &Matrix) -> Result<Self> {
+        Job::new("Factorising the precision").run(py, || {
+            Ok(Self(Inner::from_precision(
+                precision.side()?,
+                precision.entries(),
+            )?))
+        })
+    }
+}
+
+fn rows<T: Copy, const WIDTH: usize>(array: ArrayView2<T>) -> Result<Vec<[T; WIDTH]>> {
+    if array.ncols() != WIDTH {
+        return Err(invalid(format!(
+            "expected {WIDTH} columns, but there are {}",
+            array.ncols()
+        )));
+    }
+    let rows = array.rows().into_iter();
+    Ok(rows
+        .map(|row| std::array::from_fn(|column| row[column]))
+        .collect())
+}
+
+/// The Cholesky factor of the correlation matrix that has these partial correlations, by rows.
+///
+/// `gdag::components::Effects` keeps its factor inside terms, which a draw could not evaluate.
+pub fn correlation_factor(
+    model: &mut gdag::Model,
+    size: usize,
+    partials: &[Coefficient],
+) -> Result<Expressions> {
+    let pairs = size * size.saturating_sub(1) / 2;
+    if partials.len() != pairs {
+        return Err(invalid(format!(
+            "{size} effects need {pairs} partial correlations, not {}",
+            partials.len()
+        )));
+    }
+    let mut rows = vec![vec![1.0.into()]];
+    for row in 1..size {
+        rows.push(model.derive_all(&partials[row * (row - 1) / 2..][..row], unit_vector));
+    }
+    Expressions::sums(size * size, pairs + size, |index, terms| {
+        terms.extend(
+            rows[index / size]
+                .get(index % size)
+                .map(|&entry| Term::from(entry)),
+        );
+    })
+}
+
+/// Each entry takes its share of the length that the earlier ones have left.
+fn unit_vector(shares: &[Dual]) -> Vec<Dual> {
+    let (mut entries, mut left) = (Vec::new(), Dual::from(1.0));
+    for &share in shares {
+        entries.push(share * left);
+        left *= (-share * share + 1.0).sqrt();
+    }
+    entries.push(left);
+    entries
+}

@@ -1,0 +1,48 @@
+//! The native half of the Python package `gdag`.
+//!
+//! It deals in flat arrays of fixed types. The Python half, in `python/gdag`, converts what users
+//! give it, keeps track of shapes and labels the results. `_native.pyi` there lists this interface.
+
+#![cfg(feature = "python")]
+
+mod components;
+mod dual;
+mod error;
+mod expressions;
+mod fit;
+mod formula;
+mod matrix;
+mod model;
+mod nodes;
+mod posterior;
+mod precision;
+mod runtime;
+mod sampling;
+mod solver;
+
+/// A NumPy vector that is given to Rust.
+type Given<'py, T = f64> = numpy::PyReadonlyArray1<'py, T>;
+/// A NumPy vector that is returned to Python.
+type Array<'py, T = f64> = pyo3::Bound<'py, numpy::PyArray1<T>>;
+
+#[pyo3::pymodule(gil_used = true)]
+mod _native {
+    #[pymodule_export]
+    use crate::{
+        components::{Neighbours, Process},
+        dual::Dual,
+        expressions::Expressions,
+        fit::maximise,
+        formula::{Fitted, Formula, Frame},
+        matrix::Matrix,
+        model::{Model, Prior},
+        posterior::Posterior,
+        precision::{Factor, FactorPattern, Likelihood, fit_precision, select_precision},
+        runtime::{set_threads, threads},
+        sampling::{diagnose, sample},
+        solver::Solver,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,378 @@
+//! A model that posteriors share for as long as it does not change.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use gdag::{Coefficient, Node};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray2};
+use pyo3::prelude::*;
+
+use crate::components::{self, Process};
+use crate::dual::{Dual, Operand};
+use crate::error::{Error, Result, invalid, with_room};
+use crate::expressions::{Element, Expressions, Storage};
+use crate::matrix::Matrix;
+use crate::nodes::{Block, Measure, with_noise};
+use crate::runtime::{Job, Raised, is_inside_job};
+use crate::{Array, Given};
+
+/// The prior of one parameter.
+#[pyclass(frozen, module = "gdag._native")]
+pub struct Prior(gdag::Prior);
+
+#[pymethods]
+impl Prior {
+    #[new]
+    fn new(family: &str, numbers: Vec<f64>) -> Result<Self> {
+        let prior = match (family, &numbers[..]) {
+            ("normal", &[mean, sd]) => gdag::Prior::normal(mean, sd),
+            ("half_normal", &[scale]) => gdag::Prior::half_normal(scale),
+            ("log_normal", &[mean, sd]) => gdag::Prior::log_normal(mean, sd),
+            ("uniform", &[lower, upper]) => gdag::Prior::uniform(lower, upper),
+            ("beta", &[alpha, beta]) => gdag::Prior::beta(alpha, beta),
+            ("gamma", &[shape, rate]) => gdag::Prior::gamma(shape, rate),
+            ("exponential", &[rate]) => gdag::Prior::exponential(rate),
+            ("flat", []) => gdag::Prior::flat(),
+            ("flat_positive", []) => gdag::Prior::flat_positive(),
+            _ => return Err(invalid(format!("there is no prior {family}{numbers:?}"))),
+        };
+        prior.check().map_err(invalid)?;
+        Ok(Self(prior))
+    }
+
+    fn bounds(&self) -> (f64, f64) {
+        self.0.support().bounds()
+    }
+
+    fn log_density(&self, value: f64) -> f64 {
+        self.0.log_density(value)
+    }
+}
+
+fn admit(name: &str, prior: &gdag::Prior, value: f64) -> Result<()> {
+    if prior.contains(value) {
+        return Ok(());
+    }
+    let (name, problem) = (
+        name.into(),
+        format!("its prior rules out the value {value}"),
+    );
+    Err(gdag::Error::InvalidParameter { name, problem }.into())
+}
+
+/// What a model and its posteriors share.
+#[derive(Clone, Default)]
+pub struct Shared {
+    pub model: gdag::Model,
+    /// The names of arrays of nodes, which would be dear to store node by node.
+    arrays: Vec<(Range<usize>, String)>,
+    raised: Raised,
+}
+
+impl Shared {
+    /// A job in which the model's Python functions may run.
+    pub fn job(&self, status: &str) -> Job {
+        let mut job = Job::new(status);
+        job.raised = self.raised.clone();
+        job
+    }
+
+    /// Names the node of an error, if it is in a named array.
+    pub fn explain(&self, error: Error) -> Error {
+        let Error::Model(error) = error else {
+            return error;
+        };
+        let mut arrays = self.arrays.iter();
+        let array = error
+            .node()
+            .and_then(|node| arrays.find(|array| array.0.contains(&node)));
+        Error::Model(match array {
+            Some((nodes, name)) => {
+                error.with_node_name(|node| format!("{name}[{}]", node - nodes.start))
+            }
+            None => error,
+        })
+    }
+}
+
+#[pyclass(module = "gdag._native")]
+#[derive(Clone, Default)]
+pub struct Model {
+    /// Copied only if it is changed while a posterior holds it.
+    pub shared: Arc<Shared>,
+    /// Kept apart, so that setting one changes nothing that is shared.
+    #[pyo3(get)]
+    values: Vec<f64>,
+}
+
+#[pymethods]
+impl Model {
+    #[new]
+    fn new() -> Self {
+        Self::default()
+    }
+
+    fn copy(&self) -> Self {
+        self.clone()
+    }
+
+    fn prior(&self) -> Self {
+        let shared = Arc::new(Shared {
+            model: self.shared.model.prior(),
+            arrays: self.shared.arrays.clone(),
+            raised: self.shared.raised.clone(),
+        });
+        let values = self.values.clone();
+        Self { shared, values }
+    }
+
+    /// The numbers of latent and of observed nodes.
+    fn counts(&self) -> (usize, usize) {
+        let model = &self.shared.model;
+        (model.latent_count(), model.observed_count())
+    }
+
+    fn nodes(&self) -> Expressions {
+        Expressions(Storage::Nodes(self.shared.model.nodes().collect()))
+    }
+
+    fn describe(&mut self, py: Python<'_>) -> Result<String> {
+        let shared = self.at_current_values()?;
+        shared
+            .job("Printing")
+            .run(py, || Ok(shared.model.to_string()))
+    }
+
+    fn parameter(&mut self, name: &str, prior: &Prior, value: Option<f64>) -> Result<Expressions> {
+        let value = value.unwrap_or(prior.0.centre());
+        admit(name, &prior.0, value)?;
+        self.values.push(value);
+        Expressions::of_coefficients(&[self.edit().parameter(name, prior.0.clone()).into()])
+    }
+
+    #[setter]
+    fn set_values(&mut self, values: Vec<f64>) -> Result<()> {
+        let model = &self.shared.model;
+        if values.len() != self.values.len() {
+            let (expected, found) = (self.values.len(), values.len());
+            return Err(invalid(format!(
+                "expected {expected} values, but there are {found}"
+            )));
+        }
+        for (parameter, &value) in model.parameters().zip(&values) {
+            admit(
+                model.parameter_name(parameter)?,
+                model.parameter_prior(parameter)?,
+                value,
+            )?;
+        }
+        self.values = values;
+        Ok(())
+    }
+
+    /// `function` takes a list of dual numbers, and returns a list of `count`.
+    fn derive(
+        &mut self,
+        py: Python<'_>,
+        inputs: &Expressions,
+        count: usize,
+        function: Py<PyAny>,
+    ) -> Result<Expressions> {
+        let (inputs, raised) = (inputs.coefficients()?, self.shared.raised.clone());
+        let call = move |arguments: &[gdag::Dual]| {
+            let outputs = raised.catch(|py| {
+                let arguments: Vec<_> = arguments.iter().copied().map(Dual).collect();
+                function
+                    .call1(py, (arguments,))?
+                    .extract::<Vec<Operand>>(py)
+            });
+            match outputs {
+                Some(outputs) => outputs.iter().map(|output| output.0).collect(),
+                None => vec![gdag::Dual::new(f64::NAN, f64::NAN); count],
+            }
+        };
+        let outputs = self.build(py, |model| Ok(model.derive_all(&inputs, call)))?;
+        Expressions::of_coefficients(&outputs)
+    }
+
+    /// Adds `count` nodes, of which those with a value other than NaN are observed.
+    fn add(
+        &mut self,
+        count: usize,
+        values: Option<Given>,
+        mean: &Expressions,
+        noise: (Measure, PyRef<Expressions>),
+        within: Vec<(PyRef<Expressions>, PyRef<Matrix>)>,
+        name: Option<String>,
+    ) -> Result<Expressions> {
+        let within = within
+            .iter()
+            .map(|(factor, matrix)| Ok((factor.coefficient()?, &**matrix)));
+        let block = Block {
+            count,
+            values: values.as_ref().map(|values| values.as_array()),
+            mean,
+            noise: (noise.0, &noise.1),
+            within: within.collect::<Result<_>>()?,
+            name: name.as_deref(),
+        };
+        let first = self.shared.model.len();
+        let nodes = block.add_to(self.edit())?;
+        match (name, &nodes[..]) {
+            (Some(name), &[node]) => drop(self.edit().name(node, name)),
+            (Some(name), _) => Arc::make_mut(&mut self.shared)
+                .arrays
+                .push((first..first + count, name)),
+            (None, _) => {}
+        }
+        Ok(Expressions(Storage::Nodes(nodes)))
+    }
+
+    fn constrain(&mut self, expressions: &Expressions, values: Given) -> Result<Expressions> {
+        let values = values.as_array();
+        expressions.expect_len(values.len())?;
+        expressions.expect_finite()?;
+        if let Some(value) = values.iter().find(|value| !value.is_finite()) {
+            return Err(invalid(format!(
+                "a constraint has the value {value}; expected a finite number"
+            )));
+        }
+        let model = self.edit();
+        let constrain = |(index, &value)| model.constrain(expressions.at(index), value);
+        let nodes = values.iter().enumerate().map(constrain).collect();
+        Ok(Expressions(Storage::Nodes(nodes)))
+    }
+
+    fn announce(&mut self, expressions: &Expressions) -> Result<()> {
+        expressions.expect_finite()?;
+        let model = self.edit();
+        expressions
+            .elements()
+            .for_each(|element| model.announce(element));
+        Ok(())
+    }
+
+    fn field(
+        &mut self,
+        py: Python<'_>,
+        name: &str,
+        process: &Process,
+        scale: (Measure, PyRef<Expressions>),
+    ) -> Result<Expressions> {
+        let (measure, scale) = (scale.0, scale.1.coefficient()?);
+        let field = self.build(py, |model| {
+            Ok(with_noise!(measure, scale, |scale| model.field(name, &process.0, scale))?)
+        })?;
+        Ok(Expressions(Storage::Nodes(field.nodes().to_vec())))
+    }
+
+    fn correlation_factor(
+        &mut self,
+        py: Python<'_>,
+        size: usize,
+        partials: &Expressions,
+    ) -> Result<Expressions> {
+        let partials = partials.coefficients()?;
+        self.build(py, |model| {
+            components::correlation_factor(model, size, &partials)
+        })
+    }
+
+    fn simulate<'py>(&mut self, py: Python<'py>, seed: u64) -> Result<Array<'py>> {
+        let shared = self.at_current_values()?;
+        let simulate = || Ok(shared.model.simulate(&mut gdag::seeded(seed))?);
+        let draw = shared.job("Simulating").run(py, simulate);
+        Ok(PyArray1::from_slice(
+            py,
+            draw.map_err(|error| shared.explain(error))?.values(),
+        ))
+    }
+
+    /// The value of each expression in each row of `draws`, at these `values` of the parameters.
+    fn evaluate<'py>(
+        &self,
+        py: Python<'py>,
+        expressions: &Expressions,
+        mut values: Vec<f64>,
+        draws: PyReadonlyArray2<f64>,
+    ) -> Result<Array<'py>> {
+        let draws = draws.as_array();
+        let terms = || expressions.elements().flat_map(Element::terms);
+        if let Some(node) = terms()
+            .filter_map(|term| term.node)
+            .find(|node| node.index() >= draws.ncols())
+        {
+            return Err(invalid(format!(
+                "node {} was added after this draw was made",
+                node.index()
+            )));
+        }
+        values.extend(self.values.iter().skip(values.len()));
+        let coefficients: Vec<Coefficient> = terms().map(|term| term.coefficient).collect();
+        let evaluate = || Ok(self.shared.model.values_at(&coefficients, &values)?);
+        let coefficients = match is_inside_job() {
+            // A Gibbs update reads its draw from one of the pool's threads.
+            true => evaluate()?,
+            false => self.shared.job("Evaluating").run(py, evaluate)?,
+        };
+        let mut sums = with_room(draws.nrows().saturating_mul(expressions.len()))?;
+        for draw in draws.rows() {
+            let value = |node: Option<Node>| node.map_or(1.0, |node| draw[node.index()]);
+            let mut coefficients = coefficients.iter();
+            sums.extend(expressions.elements().map(|element| {
+                let terms = element.terms().zip(&mut coefficients);
+                terms
+                    .map(|(term, coefficient)| coefficient * value(term.node))
+                    .sum::<f64>()
+            }));
+        }
+        Ok(sums.into_pyarray(py))
+    }
+}
+
+impl Model {
+    pub fn of(model: gdag::Model) -> Self {
+        let shared = Arc::new(Shared {
+            model,
+            ..Shared::default()
+        });
+        Self {
+            shared,
+            values: Vec::new(),
+        }
+    }
+
+    /// The model as it is now, for long work during which other threads may go on using it.
+    pub fn snapshot(model: &Bound<'_, Self>) -> Result<Arc<Shared>> {
+        model
+            .try_borrow_mut()
+            .map_err(PyErr::from)?
+            .at_current_values()
+    }
+
+    /// The shared model, for a method of gdag that reads the parameters' values from it.
+    fn at_current_values(&mut self) -> Result<Arc<Shared>> {
+        let parameters: Vec<_> = self.shared.model.parameters().collect();
+        for (parameter, value) in parameters.into_iter().zip(self.values.clone()) {
+            if self.shared.model.get(parameter)? != value {
+                self.edit().set(parameter, value)?;
+            }
+        }
+        Ok(self.shared.clone())
+    }
+
+    /// Changes the model in a way that may take long or use threads.
+    pub fn build<T: Send>(
+        &mut self,
+        py: Python<'_>,
+        change: impl FnOnce(&mut gdag::Model) -> Result<T> + Send,
+    ) -> Result<T> {
+        self.at_current_values()?;
+        let job = self.shared.job("Building the model");
+        job.run(py, || change(self.edit()))
+    }
+
+    fn edit(&mut self) -> &mut gdag::Model {
+        &mut Arc::make_mut(&mut self.shared).model
+    }
+}

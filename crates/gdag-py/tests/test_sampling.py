@@ -1,0 +1,74 @@
+import arviz
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import gdag
+from gdag import Prior
+
+
+def conjugate():
+    """A model in which the parameter's posterior is N(2, 2), and the level's mean is 3."""
+    model = gdag.Model()
+    mean = model.parameter("mean", Prior.normal(0, 2))
+    level = model.latent(mean, gdag.Variance(2))
+    model.observe(4, level, gdag.Variance(2))
+    return model, mean, level
+
+
+@pytest.mark.parametrize("method", ["independence", "random_walk", "nuts", "gibbs"])
+def test_every_method_finds_the_posterior(method):
+    model, _, level = conjugate()
+    samples = model.sample(2000, method=method, record={"level": level}, average=[level])
+    variables = samples.variables
+    assert samples.method == method
+    assert np.all(abs(variables["mean"] - [2, 3]) < 4 * variables["mcse_mean"])
+    assert_allclose(variables["sd"] ** 2, [2, 1.5], rtol=0.15)
+    assert_allclose([samples.means, samples.variances], [[3], [1.5]], rtol=0.1)
+
+
+def test_gibbs_takes_an_update_in_python():
+    model, mean, level = conjugate()
+    updates = {mean: lambda given, rng: rng.normal(given[2 * level / 3], (4 / 3) ** 0.5)}
+    samples = model.sample(1000, chains=2, method="gibbs", updates=updates)
+    row = samples.variables.loc["mean"]
+    assert abs(row["mean"] - 2) < 4 * row["mcse_mean"]
+
+
+def test_a_checkpoint_resumes_the_same_draws(tmp_path):
+    model, path = conjugate()[0], tmp_path / "run"
+    model.sample(50, checkpoint=path)
+    assert path.exists()
+    assert model.sample(100, checkpoint=path).draws.equals(model.sample(100).draws)
+
+
+def test_arviz_loads_the_draws_and_agrees_on_the_diagnostics(series):
+    model, x = series
+    samples = model.sample(200, method="nuts", record={"x": x[:6].reshape(2, 3)})
+    data = samples.to_arviz()
+    assert data.posterior["x"].shape == (4, 200, 2, 3)
+    assert_array_equal(data.posterior["x"][1, :, 1, 0], samples.draws.loc[1, "x[1,0]"])
+    assert data.sample_stats["diverging"].dtype == bool
+    assert len(arviz.summary(data)) == 8
+    row = samples.variables.loc["rho"]
+    assert float(arviz.rhat(data)["rho"]) == pytest.approx(row["rhat"])
+    assert float(arviz.ess(data)["rho"]) == pytest.approx(row["ess_bulk"], rel=0.01)
+    assert gdag.diagnose({"rho": samples["rho"]}).variables.loc["rho"].equals(row)
+
+
+def test_chains_that_disagree_are_not_converged(rng):
+    diagnosis = gdag.diagnose({"a": rng.normal([[0], [5]], 1, (2, 500))})
+    assert not diagnosis.converged
+    assert diagnosis.variables.loc["a", "rhat"] > 1.5
+
+
+def test_a_formula_samples_around_its_fit_and_loads_in_arviz(grouped):
+    grouped.loc[0, "y"] = np.nan
+    fit = gdag.fit("y ~ x + (1 | g)", grouped)
+    samples = gdag.sample("y ~ x + (1 | g)", grouped, predict=True, seed=1)
+    assert samples.converged
+    assert list(samples.draws) == [*fit.fixed.index, *fit.parameters.index]
+    assert samples["x"].mean() == pytest.approx(fit.fixed.loc["x", "mean"], abs=0.01)
+    assert_allclose(samples.fitted, fit.fitted, atol=0.05)
+    assert_allclose(samples.fitted_sd, fit.fitted_sd, rtol=0.05)
+    assert_array_equal(samples.to_arviz().posterior["residual_sd"], samples["residual_sd"])
