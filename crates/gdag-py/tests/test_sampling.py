@@ -63,12 +63,18 @@ def test_chains_that_disagree_are_not_converged(rng):
 
 
 def test_a_formula_samples_around_its_fit_and_loads_in_arviz(grouped):
-    grouped.loc[0, "y"] = np.nan
     fit = gdag.fit("y ~ x + (1 | g)", grouped)
-    samples = gdag.sample("y ~ x + (1 | g)", grouped, predict=True, seed=1)
+    samples = gdag.sample("y ~ x + (1 | g)", grouped, seed=1)
     assert samples.converged
     assert list(samples.draws) == [*fit.fixed.index, *fit.parameters.index]
     assert samples["x"].mean() == pytest.approx(fit.fixed.loc["x", "mean"], abs=0.01)
-    assert_allclose(samples.fitted, fit.fitted, atol=0.05)
-    assert_allclose(samples.fitted_sd, fit.fitted_sd, rtol=0.05)
     assert_array_equal(samples.to_arviz().posterior["residual_sd"], samples["residual_sd"])
+
+
+def test_sampled_predictions_average_over_the_noise(grouped):
+    grouped.loc[0, "y"] = np.nan
+    fit, samples = gdag.fit("y ~ x", grouped), gdag.sample("y ~ x", grouped, predict=True)
+    # Given the noise, a regression's means are fixed and their sds proportional to it.
+    scale = np.mean(samples["residual_sd"] ** 2) ** 0.5 / fit.residual_sd
+    assert_allclose(samples.fitted, fit.fitted, rtol=1e-6)
+    assert_allclose(samples.fitted_sd, scale * fit.fitted_sd, rtol=0.05)

@@ -246,7 +246,7 @@ def _labels(dimensions: list[list[_native._Coordinate]]) -> pd.Index[Any]:
     levels: list[pd.Index[Any]] = []
     for coordinates, positions in zip(dimensions, np.indices(shape), strict=True):
         for name, is_time, values in coordinates:
-            labels = pd.Index(values, name=name)
+            labels: pd.Index[Any] = pd.Index(values, name=name)
             if is_time:
                 # Seconds since 1970 are too rough for nanoseconds.
                 labels = pd.to_datetime(labels, unit="s").round("us")
