@@ -43,16 +43,16 @@ pub fn write_table(
 
 fn push_name(text: &mut String, name: &str) {
     if is_formula(name) {
-        push_cell(text, &format!("'{name}"));
+        push_cell(text, &format!("'{name}"), ',');
     } else {
-        push_cell(text, name);
+        push_cell(text, name, ',');
     }
 }
 
 /// Appends `cell`, between quotes if it needs them.
-pub fn push_cell(text: &mut String, cell: &str) {
+pub fn push_cell(text: &mut String, cell: &str, separator: char) {
     // Spreadsheets also split at semicolons and tabs, after which a formula could start.
-    if cell.contains([',', ';', '\t', '"', '\n', '\r']) {
+    if cell.contains([separator, ';', '\t', '"', '\n', '\r']) {
         text.push('"');
         text.push_str(&cell.replace('"', "\"\""));
         text.push('"');

@@ -30,14 +30,14 @@ pub fn write(output: &mut dyn Write, table: &Table<'_>, columns: &[Vec<f64>; 2])
         } else {
             ""
         };
-        push_cell(&mut header, &format!("{name}{suffix}"));
+        push_cell(&mut header, &format!("{name}{suffix}"), separator);
         header.push(separator);
     }
     writeln!(output, "{header}{}{separator}{}", ADDED[0], ADDED[1])?;
 
     let add = |block: &mut Block, row: &Row<'_>| {
         for column in 0..table.names().len() {
-            push_cell(&mut block.text, row.text(column));
+            push_cell(&mut block.text, row.text(column), separator);
             block.text.push(separator);
         }
         block.ends.push(block.text.len());

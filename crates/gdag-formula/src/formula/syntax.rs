@@ -85,6 +85,8 @@ impl fmt::Display for Syntax {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.kind {
             Kind::Number(number) => f.write_str(&number_as_in_r(*number)),
+            // Strings have no escapes, so one kind of quote encloses the other.
+            Kind::Text(text) if text.contains('"') => write!(f, "'{text}'"),
             Kind::Text(text) => write!(f, "\"{text}\""),
             Kind::Name(name) => write_name(f, name),
             Kind::Call(function, arguments) => {
