@@ -8,6 +8,7 @@ mod figure;
 mod fit;
 mod interrupt;
 mod output;
+mod plot;
 mod posterior;
 mod precision;
 mod progress;

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use flate2::Compression;
@@ -17,15 +17,42 @@ pub fn check(output: &Path, input: &Path) -> Result<()> {
     let shown = output.display();
     ensure!(
         !output.is_dir(),
-        "{shown} is a folder; give --out the name of a file"
+        "{shown} is a folder; give the name of a file to write"
     );
     if !is_stream(output) {
         ensure!(
             is_stream(input) || !same_file::is_same_file(output, input).unwrap_or(false),
-            "{shown} is the input; give --out another name"
+            "{shown} is the input; give the output another name"
         );
         temporary_beside(output).with_context(|| format!("cannot write {shown}"))?;
     }
+    Ok(())
+}
+
+/// [`check`]s each of the `outputs` that is asked for, and that no two are one file.
+pub fn check_all<const N: usize>(outputs: [&Option<PathBuf>; N], input: &Path) -> Result<()> {
+    let mut seen = Vec::new();
+    for output in outputs.into_iter().flatten() {
+        check(output, input)?;
+        let path = fs::canonicalize(output).or_else(|_| std::path::absolute(output))?;
+        ensure!(
+            is_stream(output) || !seen.contains(&path),
+            "{} is given for two outputs; give each its own name",
+            output.display()
+        );
+        seen.push(path);
+    }
+    Ok(())
+}
+
+pub fn expect_png(plot: &Path) -> Result<()> {
+    let is_png = plot
+        .extension()
+        .is_some_and(|end| end.eq_ignore_ascii_case("png"));
+    ensure!(
+        is_png,
+        "the figure is a PNG file; give --plot a name that ends in .png"
+    );
     Ok(())
 }
 

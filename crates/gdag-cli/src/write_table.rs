@@ -41,7 +41,8 @@ pub fn write_table(
     Ok(())
 }
 
-fn push_name(text: &mut String, name: &str) {
+/// Appends `name` as a cell that a spreadsheet will not evaluate.
+pub fn push_name(text: &mut String, name: &str) {
     if is_formula(name) {
         push_cell(text, &format!("'{name}"), ',');
     } else {

@@ -1,6 +1,7 @@
-//! gdag beside CHOLMOD, PARDISO and faer, on the same node tables in one run.
+//! gdag beside CHOLMOD, PARDISO, faer and lme4, on the same tables in one run.
 
 mod chart;
+mod fits;
 mod measure;
 mod report;
 mod tables;
@@ -17,8 +18,12 @@ pub use measure::print_peak_memory;
 
 #[derive(Args)]
 pub struct Options {
-    /// Benchmarks by name, or arguments of models.py such as "star 30 30 20" [default: all ten]
+    /// Benchmarks by name, or arguments of models.py such as "star 30 30 20" [default: all ten,
+    /// and a fit beside lme4]
     models: Vec<Shape>,
+    /// Time only `gdag fit`: beside lme4, and on large tables
+    #[arg(long, conflicts_with = "models")]
+    fits: bool,
     /// The threads that gdag and each peer may use
     #[arg(long, default_value_t = 2, value_parser = positive)]
     threads: usize,
@@ -39,6 +44,7 @@ pub struct Options {
 struct Tools {
     shell: Shell,
     python: PathBuf,
+    rscript: PathBuf,
     gdag: PathBuf,
 }
 
@@ -49,6 +55,12 @@ pub fn run(options: &Options) -> Result<()> {
         .unwrap_or_else(|| in_workspace("target/compare"));
     std::fs::create_dir_all(&out)?;
     let tools = Tools::prepare(options)?;
+    if options.fits || options.models.is_empty() {
+        fits::beside_lme4(&tools, options.threads)?;
+    }
+    if options.fits {
+        return fits::large(&tools, options.threads);
+    }
     let all = BENCHMARKS.map(|(_, shape)| shape);
     let shapes = if options.models.is_empty() {
         &all[..]
@@ -97,6 +109,7 @@ impl Tools {
         Ok(Self {
             shell,
             python,
+            rscript: environment.join("bin/Rscript"),
             gdag,
         })
     }

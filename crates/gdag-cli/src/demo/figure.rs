@@ -1,7 +1,7 @@
 //! The demo's figure: four maps of one month, and the equator through all of them.
 
 use anyhow::Result;
-use colorous::{Gradient, INFERNO, RED_BLUE, RED_YELLOW_BLUE};
+use colorous::{INFERNO, RED_BLUE, RED_YELLOW_BLUE};
 use ndarray::{Array2, Array3, ArrayView2, Axis, s};
 
 use plotters::prelude::*;
@@ -10,11 +10,9 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::fill::Filled;
 use super::sea::{CREDIT, LATITUDE, LONGITUDE, Steps, TIME, calendar};
-use crate::figure::{self, Area, FAINT_INK, heading, label};
-use crate::report::rounded;
+use crate::figure::{self, Area, FAINT_INK, Palette, heading, label};
 
 const SIZE: (u32, u32) = (2000, 1300);
-const CLOUD: RGBColor = RGBColor(206, 208, 212);
 
 /// November 2007, when La Niña had drawn a cold tongue along the equator.
 const MAPPED_MONTH: usize = 19;
@@ -55,11 +53,8 @@ fn draw_maps(area: &Area<'_>, readings: &Array3<Option<f64>>, filled: &Filled) -
     let seen = readings.mapv(|reading| reading.unwrap_or(f64::NAN));
     let [seen, mean, sd, draw] = [&seen, &filled.mean, &filled.sd, &filled.draw]
         .map(|field| field.index_axis(Axis(0), month));
-    let temperature = Palette::spanning(mean, RED_YELLOW_BLUE, true);
-    let uncertainty = Palette {
-        low: 0.0,
-        ..Palette::spanning(sd, INFERNO, false)
-    };
+    let temperature = Palette::spanning(mean.iter().copied(), RED_YELLOW_BLUE, true);
+    let uncertainty = Palette::spanning(sd.iter().copied().chain([0.0]), INFERNO, false);
     let (year, month) = calendar(month);
     let maps = [
         (
@@ -99,12 +94,7 @@ fn draw_equator(area: &Area<'_>, mean: &Array3<f64>) -> Result<()> {
     let panel = Panel {
         title: "The equator: anomaly of the posterior mean",
         values: anomaly.view(),
-        palette: &Palette {
-            gradient: RED_BLUE,
-            reversed: true,
-            low: -reach,
-            high: reach,
-        },
+        palette: &Palette::spanning([-reach, reach], RED_BLUE, true),
         rows: TIME,
         row_label: |year| {
             if year.fract() == 0.0 {
@@ -163,59 +153,6 @@ impl Panel<'_> {
         }))?;
         area.draw_text("°C", &label(26), (map.dim_in_pixel().0 as i32 + 16, 22))?;
         self.palette.draw_bar(&bar.margin(0, 46, 18, 6))
-    }
-}
-
-/// Colours for the values from `low` to `high`, and grey for a missing one.
-struct Palette {
-    gradient: Gradient,
-    reversed: bool,
-    low: f64,
-    high: f64,
-}
-
-impl Palette {
-    fn spanning(values: ArrayView2<'_, f64>, gradient: Gradient, reversed: bool) -> Self {
-        let low = values.fold(f64::INFINITY, |least, &value| least.min(value));
-        let high = values.fold(low + 0.01, |most, &value| most.max(value));
-        Self {
-            gradient,
-            reversed,
-            low,
-            high,
-        }
-    }
-
-    fn colour(&self, value: f64) -> RGBColor {
-        if value.is_nan() {
-            return CLOUD;
-        }
-        let place = ((value - self.low) / (self.high - self.low)).clamp(0.0, 1.0);
-        let colour = self
-            .gradient
-            .eval_continuous(if self.reversed { 1.0 - place } else { place });
-        RGBColor(colour.r, colour.g, colour.b)
-    }
-
-    fn draw_bar(&self, area: &Area<'_>) -> Result<()> {
-        const BANDS: u32 = 256;
-        let mut chart = ChartBuilder::on(area)
-            .right_y_label_area_size(72)
-            .build_cartesian_2d(0.0..1.0, self.low..self.high)?;
-        chart
-            .configure_mesh()
-            .disable_mesh()
-            .axis_style(FAINT_INK)
-            .label_style(label(26))
-            .y_labels(6)
-            .y_label_formatter(&|&value| format!(" {}", rounded(value).replace('-', "−")))
-            .draw()?;
-        let level = |band| self.low + (self.high - self.low) * f64::from(band) / f64::from(BANDS);
-        chart.draw_series((0..BANDS).map(|band| {
-            let corners = [(0.0, level(band)), (1.0, level(band + 1))];
-            Rectangle::new(corners, self.colour(level(band)).filled())
-        }))?;
-        Ok(())
     }
 }
 

@@ -1,36 +1,19 @@
 //! The trace and the density of each variable, with a colour for each chain.
 
-use std::ops::Range;
-
 use anyhow::Result;
 use gdag::sampling::{Draws, Summary, Variable};
-use plotters::coord::types::RangedCoordf64;
+
 use plotters::prelude::*;
 
 use super::density;
-use crate::figure::{self, Area, FAINT_INK, heading, label};
+use crate::figure::{self, Area, Axis, COLOURS, Chart, chart, heading, label, shortened};
 
 const WIDTH: u32 = 1800;
 const TRACE_WIDTH: u32 = 1200;
 const TITLE_HEIGHT: u32 = 130;
 const ROW_HEIGHT: u32 = 270;
-/// The characters of a name that fit above its trace.
-const LONGEST_NAME: usize = 40;
 /// A density leaves out this share of the draws at each end, which could stretch it into a spike.
 const TRIMMED: f64 = 0.002;
-
-/// Okabe and Ito's colours, which stay apart for colour-blind readers.
-const COLOURS: [RGBColor; 6] = [
-    RGBColor(0, 114, 178),
-    RGBColor(230, 159, 0),
-    RGBColor(0, 158, 115),
-    RGBColor(204, 121, 167),
-    RGBColor(86, 180, 233),
-    RGBColor(213, 94, 0),
-];
-
-type Chart<'a, 'b> =
-    ChartContext<'a, BitMapBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
 
 /// The figure, as the bytes of a PNG file.
 pub fn draw(draws: &Draws, summary: &Summary, variables: &[&Variable]) -> Result<Vec<u8>> {
@@ -69,66 +52,64 @@ fn draw_row(row: &Area<'_>, variable: &Variable, values: &[f64], length: usize) 
     row.draw_text(&shortened(&variable.name), &heading(32), (30, 6))?;
     let diagnostics = format!("R-hat {rhat}, bulk ESS {size}");
     row.draw_text(&diagnostics, &label(26), (TRACE_WIDTH as i32 + 40, 10))?;
-    let finite = values.iter().filter(|value| value.is_finite());
-    let Some(largest) = finite.map(|value| value.abs()).reduce(f64::max) else {
-        return Ok(row.draw_text("No draws to show", &label(28), (140, 110))?);
-    };
-    // plotters finds no ticks on an axis of tiny numbers, and overflows on one of huge numbers.
-    let unit = match largest.is_normal() {
-        true => 10.0_f64.powf(largest.log10().floor()),
-        false => 1.0,
-    };
-    let scaled: Vec<f64> = values.iter().map(|value| value / unit).collect();
-    draw_charts(&row.margin(48, 10, 0, 50), &scaled, length, unit)
-}
-
-/// The trace and the density of `values`, which are multiples of `unit`.
-fn draw_charts(area: &Area<'_>, values: &[f64], length: usize, unit: f64) -> Result<()> {
     let mut sorted: Vec<f64> = values
         .iter()
         .copied()
         .filter(|value| value.is_finite())
         .collect();
     sorted.sort_unstable_by(f64::total_cmp);
-    let (left, right) = area.split_horizontally(TRACE_WIDTH);
+    if sorted.is_empty() {
+        return Ok(row.draw_text("No draws to show", &label(28), (140, 110))?);
+    }
+    let (left, right) = row.margin(48, 10, 0, 50).split_horizontally(TRACE_WIDTH);
+    let placed = |axis: &Axis| {
+        values
+            .iter()
+            .map(|&value| axis.place(value))
+            .collect::<Vec<_>>()
+    };
 
-    let draws = (1.0..length.max(2) as f64, 1.0);
-    let mut traces = chart(&left, draws, (span(&sorted, 0.0), Some(unit)))?;
-    plot(&mut traces, values.chunks(length).map(outline), 0.6, 1)?;
+    let (draws, up) = (
+        Axis::over([1.0, length.max(2) as f64]),
+        Axis::over(sorted.iter().copied()),
+    );
+    let trace = |chain| {
+        outline(chain)
+            .into_iter()
+            .map(|(draw, place)| (draws.place(draw), place))
+            .collect()
+    };
+    let heights = placed(&up);
+    plot(
+        &mut chart(&left, &draws, &up)?,
+        heights.chunks(length).map(trace),
+        0.6,
+        1,
+    )?;
 
-    let range = span(&sorted, TRIMMED);
-    let curves = density::estimate(values.chunks(length), &range);
-    let peak = curves
-        .iter()
-        .flatten()
-        .map(|point| point.1)
-        .fold(0.0, f64::max);
-    let mut densities = chart(&right, (range, unit), (0.0..1.05 * peak, None))?;
-    plot(&mut densities, curves.into_iter(), 0.9, 2)
-}
-
-/// Each axis comes with the unit of its ticks. Without one, the heights are not labelled.
-fn chart<'a, 'b>(
-    area: &'a Area<'b>,
-    (across, across_unit): (Range<f64>, f64),
-    (up, up_unit): (Range<f64>, Option<f64>),
-) -> Result<Chart<'a, 'b>> {
-    let mut chart = ChartBuilder::on(area)
-        .margin_left(if up_unit.is_some() { 10 } else { 40 })
-        .x_label_area_size(36)
-        .y_label_area_size(if up_unit.is_some() { 130 } else { 0 })
-        .build_cartesian_2d(across, up)?;
-    chart
-        .configure_mesh()
-        .disable_mesh()
-        .axis_style(FAINT_INK)
-        .label_style(label(24))
-        .x_labels(6)
-        .y_labels(5)
-        .x_label_formatter(&|value| tick(value * across_unit))
-        .y_label_formatter(&|value| tick(value * up_unit.unwrap_or(1.0)))
-        .draw()?;
-    Ok(chart)
+    let skipped = (TRIMMED * sorted.len() as f64) as usize;
+    let across = Axis::over([sorted[skipped], sorted[sorted.len() - 1 - skipped]]);
+    let curves = density::estimate(placed(&across).chunks(length), &across.range);
+    let up = Axis::over(
+        curves
+            .iter()
+            .flatten()
+            .map(|point| 1.05 * point.1)
+            .chain([0.0]),
+    )
+    .without_ticks();
+    let curve = |curve: Vec<(f64, f64)>| {
+        curve
+            .into_iter()
+            .map(|(place, height)| (place, up.place(height)))
+            .collect()
+    };
+    plot(
+        &mut chart(&right, &across, &up)?,
+        curves.into_iter().map(curve),
+        0.9,
+        2,
+    )
 }
 
 fn plot(
@@ -158,30 +139,4 @@ fn outline(chain: &[f64]) -> Vec<(f64, f64)> {
         .flat_map(extremes)
         .flatten()
         .collect()
-}
-
-/// The range of the `sorted` draws without a share at each end, wide enough for distinct ticks.
-fn span(sorted: &[f64], trimmed: f64) -> Range<f64> {
-    let skipped = (trimmed * sorted.len() as f64) as usize;
-    let (low, high) = (sorted[skipped], sorted[sorted.len() - 1 - skipped]);
-    let margin = if high - low > 1e-9 { 0.0 } else { 0.1 };
-    low - margin..high + margin
-}
-
-/// A tick's value, without the rounding errors of its spacing.
-fn tick(value: f64) -> String {
-    let value: f64 = format!("{value:.11e}").parse().unwrap_or(value);
-    if value == 0.0 || (1e-4..1e7).contains(&value.abs()) {
-        format!("{}", value + 0.0)
-    } else {
-        format!("{value:e}")
-    }
-}
-
-fn shortened(name: &str) -> String {
-    let name = name.replace(char::is_control, " ");
-    match name.char_indices().nth(LONGEST_NAME) {
-        Some((end, _)) => format!("{}…", &name[..end]),
-        None => name,
-    }
 }

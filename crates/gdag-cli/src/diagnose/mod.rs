@@ -3,11 +3,11 @@
 mod density;
 mod figure;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use gdag::Cancellation;
-use gdag::sampling::{Summary, Variable};
+use gdag::sampling::{Draws, Summary, Variable};
 use serde_json::{Map, Value, json};
 
 use crate::report::Report;
@@ -30,13 +30,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report> {
     if let Some(plot) = &arguments.plot {
-        let is_png = plot
-            .extension()
-            .is_some_and(|end| end.eq_ignore_ascii_case("png"));
-        ensure!(
-            is_png,
-            "the figure is a PNG file; give --plot a name that ends in .png"
-        );
+        output::expect_png(plot)?;
         output::check(plot, &arguments.draws)?;
     }
     let spinner = progress::spinner("Reading");
@@ -46,17 +40,24 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
     let summary = Summary::new(&draws);
     if let Some(plot) = &arguments.plot {
         spinner.set_message("Drawing");
-        let png = figure::draw(&draws, &summary, &plotted(&summary, &arguments.variable)?)?;
-        output::write_whole(plot, cancellation, |file| file.write_all(&png))?;
+        self::plot(plot, (&draws, &summary), &arguments.variable, cancellation)?;
     }
-    let mut report = report(&summary);
-    report.json("chains", draws.chains());
-    report.json("draws", draws.length());
-    Ok(report)
+    Ok(report(&summary, &draws))
+}
+
+/// Writes the figure of the variables with these `names`, or else of those that mix worst.
+pub fn plot(
+    path: &Path,
+    (draws, summary): (&Draws, &Summary),
+    names: &[String],
+    cancellation: &Cancellation,
+) -> Result<()> {
+    let png = figure::draw(draws, summary, &plotted(summary, names)?)?;
+    output::write_whole(path, cancellation, |file| file.write_all(&png))
 }
 
 /// The table with its verdict, and the same as JSON.
-pub fn report(summary: &Summary) -> Report {
+pub fn report(summary: &Summary, draws: &Draws) -> Report {
     let entry = |variable: &Variable| {
         let fields = json!({
             "mean": variable.mean,
@@ -76,6 +77,8 @@ pub fn report(summary: &Summary) -> Report {
     report.json("variables", variables);
     report.json("converged", summary.converged());
     report.json("warnings", summary.warnings());
+    report.json("chains", draws.chains());
+    report.json("draws", draws.length());
     summary
         .to_string()
         .lines()

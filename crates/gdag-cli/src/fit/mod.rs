@@ -1,6 +1,6 @@
 //! `gdag fit`: a formula's estimates from a table, and its fitted and predicted values.
 
-mod fitted_table;
+pub mod fitted_table;
 mod options;
 
 use std::path::PathBuf;
@@ -11,7 +11,7 @@ use gdag_formula::{Fitted, Regression};
 
 use crate::report::Report;
 use crate::solver_options::SolverOptions;
-use crate::{output, progress};
+use crate::{output, plot, progress};
 
 pub use self::options::FormulaOptions;
 
@@ -22,15 +22,20 @@ pub struct Arguments {
     /// Write the input's rows, with the columns fitted,fitted_sd added
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    /// Draw the fitted values, the residuals and each random term in a PNG file
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
     #[command(flatten)]
     solver: SolverOptions,
 }
 
 pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report> {
     let file = || arguments.model.data.display().to_string();
-    if let Some(out) = &arguments.out {
-        output::check(out, &arguments.model.data)?;
-    }
+    arguments
+        .plot
+        .iter()
+        .try_for_each(|plot| output::expect_png(plot))?;
+    output::check_all([&arguments.out, &arguments.plot], &arguments.model.data)?;
     let (regression, text) = arguments.model.build(arguments.out.is_some())?;
     let mut fitted = fit(regression, arguments, cancellation).with_context(file)?;
 
@@ -40,18 +45,26 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
             "warning: the fit did not converge; simplify the model, or give its parameters priors"
         ));
     }
+    if arguments.out.is_none() && arguments.plot.is_none() {
+        return Ok(report);
+    }
+    let stage = progress::spinner("Predicting");
+    let columns = [
+        fitted.means().with_context(file)?,
+        fitted.sds().with_context(file)?,
+    ];
+    stage.set_message("Writing");
     if let Some(out) = &arguments.out {
-        let stage = progress::spinner("Predicting");
-        let columns = [
-            fitted.means().with_context(file)?,
-            fitted.sds().with_context(file)?,
-        ];
-        stage.set_message("Writing");
         let table = arguments.model.formula()?.table(&text)?;
         output::write_whole(out, cancellation, |file| {
             fitted_table::write(file, &table, &columns)
         })?;
         report.row([format!("Written to {}", out.display())]);
+    }
+    if let Some(path) = &arguments.plot {
+        let png = plot::draw(&mut fitted, &columns)?;
+        output::write_whole(path, cancellation, |file| file.write_all(&png))?;
+        report.row([format!("Drawn in {}", path.display())]);
     }
     Ok(report)
 }

@@ -1,13 +1,186 @@
-//! `gdag sample`.
+//! `gdag sample`: draws from the posterior of a formula's parameters and fixed effects.
 
-use anyhow::{Result, bail};
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
 use gdag::Cancellation;
+use gdag::sampling::{Draws, Method, Progress, Sampler};
+use gdag_formula::{Regression, Sampled};
 
+use crate::fit::{FormulaOptions, fitted_table};
 use crate::report::Report;
+use crate::solver_options::SolverOptions;
+use crate::write_table::push_name;
+use crate::{diagnose, interrupt, output, progress};
 
 #[derive(clap::Args)]
-pub struct Arguments {}
+pub struct Arguments {
+    #[command(flatten)]
+    model: FormulaOptions,
+    /// Number of chains
+    #[arg(long, value_name = "C", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    chains: u16,
+    /// Draws to keep from each chain
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = clap::value_parser!(u32).range(1..))]
+    draws: u32,
+    /// Seed, which decides every draw
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    seed: u64,
+    /// How the chains move
+    #[arg(long, value_enum, default_value_t = MethodName::Automatic)]
+    method: MethodName,
+    /// Iterations that each chain discards [default: what the method needs]
+    #[arg(long, value_name = "N")]
+    warmup: Option<usize>,
+    /// Acceptance probability that NUTS aims at; raise it to cure divergences [default: 0.9]
+    #[arg(long, value_name = "P")]
+    target_acceptance: Option<f64>,
+    /// Save the run here as it goes, and resume from here if the file exists
+    #[arg(long, value_name = "FILE")]
+    checkpoint: Option<PathBuf>,
+    /// Write the draws, with the columns chain,draw and one for each variable
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Write the input's rows, with fitted,fitted_sd averaged over the parameters
+    #[arg(long, value_name = "FILE")]
+    fitted: Option<PathBuf>,
+    /// Draw traces and densities in a PNG file
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+    #[command(flatten)]
+    solver: SolverOptions,
+}
 
-pub fn run(_: &Arguments, _: &Cancellation) -> Result<Report> {
-    bail!("`gdag sample` is not available yet")
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum MethodName {
+    /// Independence proposals if they fit the posterior, and otherwise NUTS
+    Automatic,
+    /// Metropolis with proposals fitted around the mode
+    Independence,
+    /// Adaptive random-walk Metropolis
+    RandomWalk,
+    /// The no-U-turn sampler
+    Nuts,
+    /// Data augmentation
+    Gibbs,
+}
+
+pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report> {
+    let Arguments {
+        model,
+        out,
+        fitted,
+        plot,
+        checkpoint,
+        ..
+    } = arguments;
+    plot.iter().try_for_each(|plot| output::expect_png(plot))?;
+    output::check_all([out, fitted, plot, checkpoint], &model.data)?;
+    let (regression, text) = model.build(fitted.is_some())?;
+    let sampled = sample(&regression, arguments, cancellation)
+        .with_context(|| model.data.display().to_string())?;
+    let (summary, draws) = (sampled.summary(), sampled.draws());
+
+    let mut report = diagnose::report(&summary, draws);
+    let (method, warmup) = (sampled.samples().method(), sampled.samples().warmup());
+    report.row([format!(
+        "Sampled by {method}, after {warmup} iterations of warm-up in each chain."
+    )]);
+    report.json("method", method.to_string());
+    report.json("warmup", warmup);
+    report.json("notes", regression.notes());
+    regression
+        .notes()
+        .iter()
+        .for_each(|note| report.row([note]));
+    if let Some(out) = out {
+        output::write_whole(out, cancellation, |file| write_draws(file, draws))?;
+    }
+    if let Some(fitted) = fitted {
+        let (table, columns) = (
+            model.formula()?.table(&text)?,
+            [sampled.means().to_vec(), sampled.sds().to_vec()],
+        );
+        output::write_whole(fitted, cancellation, |file| {
+            fitted_table::write(file, &table, &columns)
+        })?;
+    }
+    if let Some(plot) = plot {
+        diagnose::plot(plot, (draws, &summary), &[], cancellation)?;
+    }
+    Ok(report)
+}
+
+fn sample(
+    regression: &Regression,
+    arguments: &Arguments,
+    cancellation: &Cancellation,
+) -> gdag_formula::Result<Sampled> {
+    let (mut solver, stage) = (
+        arguments.solver.solver(cancellation),
+        progress::spinner("Sampling"),
+    );
+    let show = |progress: Progress| match progress.total {
+        _ if stage.is_hidden() => {}
+        Some(total) => stage.set_message(format!(
+            "Sampling: iteration {} of {total}",
+            progress.iterations
+        )),
+        None => stage.set_message(format!(
+            "Finding the posterior: evaluation {}",
+            progress.evaluations
+        )),
+    };
+    let solver = &mut solver;
+let configure = |sampler| { let solver = solver; arguments.configure(sampler).solver(solver).progress(show) };
+    // Ctrl-C must wait for the chains to save themselves.
+    let _until_saved = arguments.checkpoint.is_some().then(interrupt::delay_exit);
+    match arguments.fitted {
+        Some(_) => regression.sample_and_predict(arguments.draws as usize, configure),
+        None => regression.sample(arguments.draws as usize, configure),
+    }
+}
+
+impl Arguments {
+    fn configure<'a>(&self, sampler: Sampler<'a>) -> Sampler<'a> {
+        let method = match self.method {
+            MethodName::Automatic => Method::Automatic,
+            MethodName::Independence => Method::Independence,
+            MethodName::RandomWalk => Method::RandomWalk,
+            MethodName::Nuts => Method::Nuts,
+            MethodName::Gibbs => Method::Gibbs,
+        };
+        let sampler = sampler
+            .method(method)
+            .chains(self.chains.into())
+            .seed(self.seed);
+        let sampler = self.warmup.into_iter().fold(sampler, Sampler::warmup);
+        let sampler = self
+            .target_acceptance
+            .into_iter()
+            .fold(sampler, Sampler::target_acceptance);
+        self.checkpoint.iter().fold(sampler, Sampler::checkpoint)
+    }
+}
+
+fn write_draws(output: &mut dyn Write, draws: &Draws) -> io::Result<()> {
+    let (mut header, mut digits) = (String::from("chain,draw"), zmij::Buffer::new());
+    for name in draws.names() {
+        header.push(',');
+        push_name(&mut header, name);
+    }
+    writeln!(output, "{header}")?;
+    for (index, row) in draws.rows().enumerate() {
+        write!(
+            output,
+            "{},{}",
+            1 + index / draws.length(),
+            1 + index % draws.length()
+        )?;
+        row.iter()
+            .try_for_each(|&value| write!(output, ",{}", digits.format(value)))?;
+        writeln!(output)?;
+    }
+    Ok(())
 }

@@ -8,6 +8,7 @@ mod diagnose;
 mod file_forms;
 mod fit;
 mod output;
+mod plot;
 mod precision;
 #[cfg(target_os = "linux")]
 mod resources;

@@ -113,6 +113,11 @@ impl Regression {
         ))
     }
 
+    /// The group or the value of a [component](Self::components) that enters a `row` of the frame.
+    pub fn cell(&self, component: usize, row: usize) -> Option<usize> {
+        Some(self.components().get(component)?.cells[self.position(row)?] as usize)
+    }
+
     /// What a reader of the results should know, such as which rows and columns were left out.
     pub fn notes(&self) -> &[String] {
         &self.notes

@@ -1,9 +1,15 @@
 //! The page, font and inks that all figures share.
 
+mod axis;
+mod palette;
+
 use anyhow::{Result, anyhow};
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::register_font;
+
+pub use axis::{Axis, Chart, chart, shortened};
+pub use palette::Palette;
 
 pub type Area<'a> = DrawingArea<BitMapBackend<'a>, Shift>;
 
@@ -11,10 +17,20 @@ const FONT: &str = "sans-serif";
 pub const INK: RGBColor = RGBColor(34, 38, 44);
 pub const FAINT_INK: RGBColor = RGBColor(96, 102, 112);
 
+/// Okabe and Ito's colours, which stay apart for colour-blind readers.
+pub const COLOURS: [RGBColor; 6] = [
+    RGBColor(0, 114, 178),
+    RGBColor(230, 159, 0),
+    RGBColor(0, 158, 115),
+    RGBColor(204, 121, 167),
+    RGBColor(86, 180, 233),
+    RGBColor(213, 94, 0),
+];
+
 /// The bytes of a PNG file of what `draw` puts on a white page.
 pub fn png(size: (u32, u32), draw: impl FnOnce(&Area<'_>) -> Result<()>) -> Result<Vec<u8>> {
-    let regular = include_bytes!("../assets/OpenSans-Regular.ttf");
-    let bold = include_bytes!("../assets/OpenSans-Semibold.ttf");
+    let regular = include_bytes!("../../assets/OpenSans-Regular.ttf");
+    let bold = include_bytes!("../../assets/OpenSans-Semibold.ttf");
     register_font(FONT, FontStyle::Normal, regular)
         .and(register_font(FONT, FontStyle::Bold, bold))
         .map_err(|_| anyhow!("the embedded font is damaged"))?;

@@ -1,0 +1,162 @@
+//! Axes that take numbers of any size, and times.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use gdag_formula::Values;
+use plotters::coord::types::RangedCoordf64;
+use plotters::prelude::*;
+
+use super::{Area, FAINT_INK, label};
+
+const HOUR: f64 = 3600.0;
+const DAY: f64 = 24.0 * HOUR;
+const YEAR: f64 = 365.2425 * DAY;
+
+/// The characters of a user's name that a figure shows.
+const LONGEST_NAME: usize = 40;
+
+pub type Chart<'a, 'b> =
+    ChartContext<'a, BitMapBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
+
+/// A chart's own coordinates count in `unit`s, since plotters finds no ticks on an axis of tiny
+/// numbers, and overflows on one of huge numbers.
+#[derive(Clone)]
+pub struct Axis {
+    pub range: Range<f64>,
+    unit: f64,
+    ticks: Ticks,
+    title: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Ticks {
+    None,
+    Numbers,
+    Times,
+    Years,
+}
+
+impl Axis {
+    /// An axis over the finite `values`.
+    pub fn over(values: impl IntoIterator<Item = f64>) -> Self {
+        let finite = values.into_iter().filter(|value| value.is_finite());
+        let (low, high) = finite.fold((f64::MAX, f64::MIN), |(low, high), value| {
+            (low.min(value), high.max(value))
+        });
+        let (low, high) = if low <= high { (low, high) } else { (0.0, 0.0) };
+        let largest = low.abs().max(high.abs());
+        let unit = if largest.is_normal() {
+            10f64.powf(largest.log10().floor())
+        } else {
+            1.0
+        };
+        let (low, high) = (low / unit, high / unit);
+        let margin = if high - low > 1e-9 { 0.0 } else { 0.1 };
+        Self {
+            range: low - margin..high + margin,
+            unit,
+            ticks: Ticks::Numbers,
+            title: String::new(),
+        }
+    }
+
+    /// The same axis, for seconds since 1970.
+    pub fn of_times(self) -> Self {
+        let (low, high) = (self.range.start * self.unit, self.range.end * self.unit);
+        let (unit, ticks) = match high - low {
+            span if span > 6.0 * YEAR => (YEAR, Ticks::Years),
+            span if span > 6.0 * DAY => (DAY, Ticks::Times),
+            _ => (HOUR, Ticks::Times),
+        };
+        Self {
+            range: low / unit..high / unit,
+            unit,
+            ticks,
+            ..self
+        }
+    }
+
+    pub fn without_ticks(self) -> Self {
+        Self {
+            ticks: Ticks::None,
+            ..self
+        }
+    }
+
+    pub fn titled(self, title: &str) -> Self {
+        Self {
+            title: shortened(title),
+            ..self
+        }
+    }
+
+    /// Widens each end by this share.
+    pub fn padded(self, share: f64) -> Self {
+        let margin = share * (self.range.end - self.range.start);
+        Self {
+            range: self.range.start - margin..self.range.end + margin,
+            ..self
+        }
+    }
+
+    /// Where `value` lies in a chart's coordinates.
+    pub fn place(&self, value: f64) -> f64 {
+        value / self.unit
+    }
+
+    /// The value at a `place`.
+    pub fn value(&self, place: f64) -> f64 {
+        place * self.unit
+    }
+
+    /// The label of a tick, without the rounding errors of its spacing.
+    pub fn tick(&self, place: f64) -> String {
+        let value = if self.ticks == Ticks::Years {
+            1970.0 + place
+        } else {
+            self.value(place)
+        };
+        let value: f64 = format!("{value:.11e}").parse().unwrap_or(value);
+        match self.ticks {
+            Ticks::None => String::new(),
+            Ticks::Times => Values::Times(vec![value]).label(0),
+            _ if value == 0.0 || (1e-4..1e7).contains(&value.abs()) => format!("{}", value + 0.0),
+            _ => format!("{value:e}"),
+        }
+    }
+}
+
+/// An empty chart with these axes.
+pub fn chart<'a, 'b>(area: &'a Area<'b>, across: &Axis, up: &Axis) -> Result<Chart<'a, 'b>> {
+    let room = |axis: &Axis, ticks: u32| {
+        ticks * u32::from(axis.ticks != Ticks::None) + 34 * u32::from(!axis.title.is_empty())
+    };
+    let mut chart = ChartBuilder::on(area)
+        .margin_left(if up.ticks == Ticks::None { 40 } else { 10 })
+        .x_label_area_size(room(across, 36))
+        .y_label_area_size(room(up, if up.ticks == Ticks::Times { 150 } else { 110 }))
+        .build_cartesian_2d(across.range.clone(), up.range.clone())?;
+    chart
+        .configure_mesh()
+        .disable_mesh()
+        .axis_style(FAINT_INK)
+        .label_style(label(24))
+        .x_labels(if across.ticks == Ticks::Times { 4 } else { 6 })
+        .y_labels(5)
+        .x_desc(&across.title)
+        .y_desc(&up.title)
+        .x_label_formatter(&|&place| across.tick(place))
+        .y_label_formatter(&|&place| up.tick(place))
+        .draw()?;
+    Ok(chart)
+}
+
+/// A user's `name` on one line, and short enough for a figure.
+pub fn shortened(name: &str) -> String {
+    let name = name.replace(char::is_control, " ");
+    match name.char_indices().nth(LONGEST_NAME) {
+        Some((end, _)) => format!("{}…", &name[..end]),
+        None => name,
+    }
+}
