@@ -101,7 +101,7 @@ impl Tools {
         let (cargo, manifest) = (env!("CARGO"), in_workspace("Cargo.toml"));
         cmd!(
             shell,
-            "{cargo} build --release --package gdag-cli --manifest-path {manifest}"
+            "{cargo} build --release --workspace --bin gdag --manifest-path {manifest}"
         )
         .run()?;
         // `cargo xtask` is itself a release build, so the two binaries share a folder.

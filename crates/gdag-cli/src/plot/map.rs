@@ -41,8 +41,9 @@ impl Map {
             )
         });
         if is_grid {
+            // Cells overlap a little, so that rounded coordinates leave no seams.
             let half = |axis: &Axis, lines: usize| {
-                (axis.range.end - axis.range.start) / (2 * lines) as f64
+                (axis.range.end - axis.range.start) * (0.5 / lines as f64 + 1e-3)
             };
             let (dx, dy) = (half(&across, columns), half(&up, rows));
             chart.draw_series(cells.map(|((x, y), colour)| {

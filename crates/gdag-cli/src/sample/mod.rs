@@ -133,7 +133,10 @@ fn sample(
         )),
     };
     let solver = &mut solver;
-let configure = |sampler| { let solver = solver; arguments.configure(sampler).solver(solver).progress(show) };
+    let configure = |sampler| {
+        let solver = solver;
+        arguments.configure(sampler).solver(solver).progress(show)
+    };
     // Ctrl-C must wait for the chains to save themselves.
     let _until_saved = arguments.checkpoint.is_some().then(interrupt::delay_exit);
     match arguments.fitted {
