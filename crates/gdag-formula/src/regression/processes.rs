@@ -284,14 +284,17 @@ impl Builder<'_> {
         let points = Factor::of_keys((0..self.rows.len()).map(bits))
             .relabelled(|bits| bits.map(f64::from_bits));
         let points = points.sorted_by(|a, b| a.partial_cmp(b).expect("coordinates are finite"));
-        if points.occurring(self.rows.observed()).len() == 1 {
+        let observed = points.occurring(self.rows.observed());
+        if observed.len() == 1 {
             return Err(term
                 .syntax
                 .error("every row with a response is at one point; remove the term"));
         }
         let along = |axis: usize| points.levels.iter().map(move |point| point[axis]);
-        let extent =
-            |axis| along(axis).fold(f64::MIN, f64::max) - along(axis).fold(f64::MAX, f64::min);
+        let extent = |axis: usize| {
+            let values = || observed.iter().map(|&point| points.levels[point][axis]);
+            values().fold(f64::MIN, f64::max) - values().fold(f64::MAX, f64::min)
+        };
         let diameter = extent(0).hypot(extent(1)).hypot(extent(2));
         let name = self.parameters.name(&[&term.name(), "range"]);
         let range = self.parameters.declare(
@@ -302,7 +305,14 @@ impl Builder<'_> {
         self.parameters
             .guess(range, [0.15, 0.5, 0.15, 0.03].map(|share| share * diameter));
         self.parameters.report(range, Link::Log);
-        let process = Process::matern_with(&mut self.model, &points.levels, range, choices)?;
+        let is_predicted = |point| observed.binary_search(&point).is_err();
+        let process = Process::matern_predicting(
+            &mut self.model,
+            &points.levels,
+            is_predicted,
+            range,
+            choices,
+        )?;
         let coordinate =
             |(axis, name)| Coordinate::new(name, Values::Numbers(along(axis).collect()));
         let coordinates = axes.iter().enumerate().map(coordinate).collect();

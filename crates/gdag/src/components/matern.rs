@@ -63,6 +63,18 @@ impl Process {
         range: impl Into<Coefficient>,
         choices: Matern,
     ) -> Result<Self> {
+        Self::matern_predicting(model, points, |_| false, range, choices)
+    }
+
+    /// [`Self::matern_with`], where the points whose index `is_predicted` have no data. They follow the
+    /// others in the DAG, which is then the same for those as if they were alone.
+    pub fn matern_predicting<const D: usize>(
+        model: &mut Model,
+        points: &[[f64; D]],
+        is_predicted: impl Fn(usize) -> bool,
+        range: impl Into<Coefficient>,
+        choices: Matern,
+    ) -> Result<Self> {
         const { assert!(D >= 2, "give points on a line a second coordinate of 0") };
         if !(1..=MOST_NEIGHBOURS).contains(&choices.neighbours) {
             return Err(Error::InvalidArgument(format!(
@@ -80,7 +92,7 @@ impl Process {
                 points[index]
             )));
         }
-        let (ordered, variables) = arrange(points);
+        let (ordered, variables) = arrange(points, is_predicted);
         let parents = Arc::new(maximin::nearest_earlier(&ordered, choices.neighbours));
         let (width, sets) = (1 + choices.neighbours.min(ordered.len()), parents.clone());
         let derived = model.derive_many([range.into()], move |[range]| {
@@ -120,20 +132,36 @@ impl Process {
 }
 
 /// The distinct points, in an order that does not depend on the given one, and where each went.
-fn arrange<const D: usize>(points: &[[f64; D]]) -> (Vec<[f64; D]>, Vec<usize>) {
-    let compare = |a: &[f64; D], b: &[f64; D]| a.partial_cmp(b).expect("the points are finite");
-    let mut distinct = points.to_vec();
-    distinct.par_sort_unstable_by(compare);
-    distinct.dedup();
-    let (order, mut variable_of) = (maximin::order(&distinct), vec![0; distinct.len()]);
-    order
+fn arrange<const D: usize>(
+    points: &[[f64; D]],
+    is_later: impl Fn(usize) -> bool,
+) -> (Vec<[f64; D]>, Vec<usize>) {
+    let mut distinct: Vec<_> = points
         .iter()
         .enumerate()
-        .for_each(|(variable, &point)| variable_of[point] = variable);
-    let variable = |point: &[f64; D]| variable_of[distinct.partition_point(|other| other < point)];
+        .map(|(index, &point)| (point, is_later(index)))
+        .collect();
+    distinct.par_sort_unstable_by(|a, b| a.partial_cmp(b).expect("the points are finite"));
+    distinct.dedup_by_key(|entry| entry.0);
+    let place = |point: &[f64; D]| distinct.partition_point(|other| &other.0 < point);
+    let (mut ordered, mut variable_of) = (Vec::new(), vec![0; distinct.len()]);
+    for later in [false, true] {
+        let own: Vec<_> = distinct
+            .iter()
+            .filter(|entry| entry.1 == later)
+            .map(|entry| entry.0)
+            .collect();
+        for point in maximin::order(&own) {
+            variable_of[place(&own[point])] = ordered.len();
+            ordered.push(own[point]);
+        }
+    }
     (
-        order.iter().map(|&point| distinct[point]).collect(),
-        points.iter().map(variable).collect(),
+        ordered,
+        points
+            .iter()
+            .map(|point| variable_of[place(point)])
+            .collect(),
     )
 }
 

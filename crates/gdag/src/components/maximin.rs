@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use rayon::prelude::*;
 use rstar::primitives::GeomWithData;
 use rstar::{PointDistance, RTree};
 
@@ -35,17 +36,25 @@ pub(super) fn nearest_earlier<const D: usize>(
     points: &[[f64; D]],
     count: usize,
 ) -> Vec<Vec<usize>> {
-    use rayon::prelude::*;
     let mut all = Vec::with_capacity(points.len());
     while all.len() < points.len() {
         // At least half of this tree's points are earlier than each that searches it.
         let end = points.len().min(2 * all.len() + 1);
         let tree = tree(&points[..end]);
         all.par_extend((all.len()..end).into_par_iter().map(|point| {
-            let nearest = tree
-                .nearest_neighbor_iter(points[point])
-                .map(|near| near.data);
-            nearest.filter(|&near| near < point).take(count).collect()
+            let mut nearest: Vec<(u64, usize)> = Vec::new();
+            for (near, distance) in tree.nearest_neighbor_iter_with_distance_2(points[point]) {
+                if nearest
+                    .get(count - 1)
+                    .is_some_and(|last| last.0 < distance.to_bits())
+                {
+                    break;
+                }
+                nearest.extend((near.data < point).then_some((distance.to_bits(), near.data)));
+            }
+            // Ties go to the earlier point, whatever the shape of the tree.
+            nearest.sort_unstable();
+            nearest.iter().take(count).map(|near| near.1).collect()
         }));
     }
     all

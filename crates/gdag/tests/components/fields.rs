@@ -194,3 +194,32 @@ fn a_matern_field_is_close_to_exact_in_any_order_and_with_points_that_nearly_coi
         .enumerate()
         .for_each(|(i, &covariance)| assert_close(covariance, exact[(400, 6 * i)], 0.03));
 }
+
+#[test]
+fn points_to_predict_leave_the_likelihood_as_it_is() {
+    // A grid is full of ties among neighbours.
+    let mut all: Vec<_> = (0..100)
+        .map(|cell| [cell % 10, cell / 10].map(|step| f64::from(step) / 8.0))
+        .collect();
+    all.extend(points(150));
+    let likelihood = |count: usize| {
+        let mut model = Model::new();
+        let process = Process::matern_predicting(
+            &mut model,
+            &all[..count],
+            |point| point >= 100,
+            0.7,
+            Matern::default(),
+        )
+        .unwrap();
+        let field = model.field("x", &process, Sd(1.0)).unwrap();
+        for point in 0..100 {
+            model.observe((point as f64).sin(), field[point], Sd(0.3));
+        }
+        Solver::new()
+            .posterior(&model)
+            .unwrap()
+            .log_marginal_likelihood()
+    };
+    assert_close(likelihood(250), likelihood(100), 1e-9);
+}
