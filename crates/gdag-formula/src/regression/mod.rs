@@ -115,7 +115,8 @@ impl Regression {
 
     /// The group or the value of a [component](Self::components) that enters a `row` of the frame.
     pub fn cell(&self, component: usize, row: usize) -> Option<usize> {
-        Some(self.components().get(component)?.cells[self.position(row)?] as usize)
+        let position = (*self.positions.get(row)?)? as usize;
+        Some(self.components().get(component)?.cells[position] as usize)
     }
 
     /// What a reader of the results should know, such as which rows and columns were left out.

@@ -93,7 +93,13 @@ impl<'a> Table<'a> {
     /// # Errors
     /// If there is no such column, or more than one.
     pub fn column(&self, name: &str) -> Result<usize> {
-        let problem = match position_of(name, &self.names) {
+        // These names are ours, so no spelling of one is more likely meant than another.
+        let names: Vec<_> = self
+            .names
+            .iter()
+            .map(|other| other.to_lowercase())
+            .collect();
+        let problem = match position_of(name, &names) {
             Ok(Some(column)) => return Ok(column),
             Err(problem) => problem,
             Ok(None) => format!(
