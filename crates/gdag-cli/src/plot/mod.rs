@@ -16,10 +16,12 @@ const TITLE_HEIGHT: u32 = 130;
 const ROW_HEIGHT: u32 = 520;
 const MOST_PANELS: usize = 12;
 
+type Draw = dyn Fn(&Area<'_>) -> Result<()>;
+
 /// A title, and what to draw under it.
 struct Panel {
     title: String,
-    draw: Box<dyn Fn(&Area<'_>) -> Result<()>>,
+    draw: Box<Draw>,
 }
 
 impl Panel {
