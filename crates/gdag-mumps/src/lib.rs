@@ -3,23 +3,6 @@
 //!
 //! Enable the feature `link`, which needs MPI and MUMPS; without it this crate is empty. Then wrap
 //! the program in `Mumps::run`, and launch it with `mpirun`.
-//!
-//! ```no_run
-//! use gdag::{Model, Sd, Solver};
-//! use gdag_mumps::Mumps;
-//!
-//! fn main() -> gdag::Result<()> {
-//!     Mumps::run(|mumps| {
-//!         let mut model = Model::new();
-//!         let level = model.latent(10.0, Sd(2.0));
-//!         model.observe(14.0, level, Sd(2.0));
-//!
-//!         let mut solver = Solver::new().backend(mumps);
-//!         println!("{}", solver.posterior(&model)?.mean(level)?);
-//!         Ok(())
-//!     })
-//! }
-//! ```
 #![cfg(feature = "link")]
 
 mod analysis;
@@ -40,6 +23,23 @@ use crate::analysis::Structure;
 use crate::ranks::Ranks;
 
 /// The back end. Its clones share the ranks, and any threads may use them: they take turns.
+///
+/// ```no_run
+/// use gdag::{Model, Sd, Solver};
+/// use gdag_mumps::Mumps;
+///
+/// fn main() -> gdag::Result<()> {
+///     Mumps::run(|mumps| {
+///         let mut model = Model::new();
+///         let level = model.latent(10.0, Sd(2.0));
+///         model.observe(14.0, level, Sd(2.0));
+///
+///         let mut solver = Solver::new().backend(mumps);
+///         println!("{}", solver.posterior(&model)?.mean(level)?);
+///         Ok(())
+///     })
+/// }
+/// ```
 #[derive(Clone)]
 pub struct Mumps {
     ranks: Arc<Ranks>,

@@ -86,6 +86,23 @@ proptest! {
     }
 
     #[test]
+    fn the_cancelling_rows_of_extreme_models_keep_the_promise(family in family(), seed: u64, ordering in ordering()) {
+        let description = family.generate(seed);
+        let oracle = gdag_tests::Oracle::new(&description).map_err(|_| TestCaseError::reject("no posterior"))?;
+        let (model, mut solver) = (description.to_model(), ordered(ordering));
+        let is_exact = description.nodes.iter().any(|node| node.is_exact());
+        let nodes = (0..model.len()).filter(|_| !is_exact).take(60);
+        let rows: Vec<Vec<_>> = nodes.map(|node| description.residual_terms(node).collect()).collect();
+        let handles = |row: usize| with_handles(&model, &rows[row]).collect::<Vec<_>>();
+        match solver.posterior(&model).and_then(|mut posterior| posterior.variances_of(rows.len(), handles)) {
+            Ok(variances) => for (row, variance) in rows.iter().zip(variances) {
+                assert_close("a variance", variance, oracle.covariance(row, row), 0.0);
+            },
+            Err(error) => prop_assert!(matches!(error, gdag::Error::IllConditioned { .. }), "{}", error),
+        }
+    }
+
+    #[test]
     fn the_density_is_right_at_draws_and_elsewhere(family in family(), seed: u64, ordering in ordering()) {
         let (description, oracle) = proper(family, seed)?;
         let (model, mut solver) = (description.to_model(), ordered(ordering));

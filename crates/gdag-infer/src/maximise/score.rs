@@ -29,7 +29,7 @@ pub(super) fn score<D: LogDensity>(
 ) -> Result<bool, Halt<D::Error>> {
     let mut secants: Vec<Secant> = Vec::new();
     for _ in 0..STEPS {
-        let Some(mut step) = newton_step(&point, &secants, surface.supports) else {
+        let Some(mut step) = newton_step(&point, &secants, surface.supports, gain) else {
             break;
         };
         if step.dot(&point.gradient) / 2.0 < gain {
@@ -71,15 +71,22 @@ fn curvature(point: &Point, supports: &[Support]) -> Option<DenseMatrix> {
     // For a standard deviation that is too large this is Halley's method.
     let damping = |(&slope, support): (&f64, &Support)| match support {
         Support::Positive if slope < 0.0 => -slope,
-        _ => slope.abs() / 4.0,
+        _ => slope.abs() / LONGEST_STEP,
     };
     curvature
         .add_diagonal_vector_in_place(&point.gradient.iter().zip(supports).map(damping).collect());
     Some(curvature)
 }
 
-fn newton_step(point: &Point, secants: &[Secant], supports: &[Support]) -> Option<Vec<f64>> {
-    let estimate = curvature(point, supports)?;
+fn newton_step(
+    point: &Point,
+    secants: &[Secant],
+    supports: &[Support],
+    gain: f64,
+) -> Option<Vec<f64>> {
+    let mut estimate = curvature(point, supports)?;
+    // A parameter with nothing left to give stays put, and does not drift on into its bound.
+    estimate.add_diagonal_vector_in_place(&vec![gain; supports.len()]);
     let mut corrected = estimate.clone();
     for (step, excess) in secants {
         let (mut fall, foretold) = (estimate.matvec(step), corrected.matvec(step));

@@ -3,10 +3,14 @@
 use gdag_infer::LogDensity;
 
 use super::Trial;
-use crate::{Error, Model, Prior, Result, Solver};
+use crate::{Arithmetic, Error, Model, Prior, Result, Solver};
 
 /// The step of central differences on the unconstrained line.
 const DIFFERENCE: f64 = 1e-4;
+
+/// A search towards a bound stops this far short of the last model that can be answered at all, so
+/// that variances can still be had at the estimates.
+const HEADROOM: f64 = 1e3;
 
 pub(super) struct Marginal<'a> {
     model: &'a Model,
@@ -59,6 +63,12 @@ impl<'a> Marginal<'a> {
         if let Some(information) = information {
             *information = posterior.information()?;
         }
+        let accuracy = posterior.accuracy();
+        let is_at_edge = accuracy.arithmetic == Arithmetic::DoubleDouble
+            && accuracy.estimated_error * HEADROOM > posterior.request.tolerance;
+        if is_at_edge && self.evaluations > 0 {
+            return Ok(f64::NAN);
+        }
         // Read last, since the gradient may have moved the posterior to finer arithmetic.
         Ok(posterior.log_marginal_likelihood())
     }
@@ -97,7 +107,7 @@ impl<'a> Marginal<'a> {
         (self.progress)(Trial {
             evaluations: self.evaluations,
             values,
-            log_marginal_likelihood: log_likelihood.as_ref().ok().copied(),
+            log_marginal_likelihood: log_likelihood.clone().ok().filter(|value| !value.is_nan()),
         });
         for ((slope, prior), &value) in gradient.iter_mut().zip(&self.priors).zip(values) {
             *slope += prior.log_density_derivative(value);

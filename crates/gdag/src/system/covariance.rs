@@ -30,7 +30,7 @@ impl<T: Scalar> System<T> {
             .iter()
             .all(|(a, b)| for_each_entry(lower, a, b, |_, _, _| ()).is_some());
         if is_held && self.can_look_up(context)? {
-            let table = self.table();
+            let table = self.table(context);
             let found = table
                 .look_up(lower, a)
                 .zip(table.look_up(lower, b))
@@ -62,7 +62,7 @@ impl<T: Scalar> System<T> {
         let solves = |count: usize| 4 * count.next_multiple_of(LANES) as u64 * cost.entries;
         let (mut variances, mut errors) = (vec![0.0; count], vec![f64::NAN; count]);
         if solves(count) > cost.inverse_flops && self.can_look_up(context)? {
-            let table = self.table();
+            let table = self.table(context);
             let each = variances.par_iter_mut().zip(&mut errors).enumerate();
             each.try_for_each(|(index, (variance, error))| {
                 context.cancellation.check()?;
@@ -130,12 +130,19 @@ impl<T: Scalar> System<T> {
         }
     }
 
-    fn table(&self) -> Table<'_, T> {
+    fn table(&self, context: Context<'_>) -> Table<'_, T> {
         let inverse = self.inverse.as_ref().expect("the matrix was inverted");
         Table {
             values: &inverse.values,
             variances: &inverse.variances,
             error: inverse.error.unwrap_or(f64::INFINITY),
+            rounding: context
+                .rows
+                .structure
+                .layout
+                .exact
+                .is_empty()
+                .then_some((self.summary.roundoff, &inverse.sums[..])),
         }
     }
 
@@ -203,6 +210,9 @@ struct Table<'a, T> {
     values: &'a [T],
     variances: &'a [f64],
     error: f64,
+    /// The roundoff, and the size of the terms in each variance. They bound an entry's own rounding
+    /// unless there are exact rows.
+    rounding: Option<(f64, &'a [f64])>,
 }
 
 impl<T: Scalar> Table<'_, T> {
@@ -215,12 +225,20 @@ impl<T: Scalar> Table<'_, T> {
             // The errors of a variance that counts as zero are not bounded by it.
             _ if a.iter().any(|&(column, _)| variance(column) == 0.0) => None,
             _ => {
-                let spread: f64 = a
-                    .iter()
-                    .map(|&(column, x)| x.abs() * variance(column).sqrt())
-                    .sum();
                 let total = self.product(lower, a, a)?;
-                Some((total, self.error * spread * spread / total.max(0.0)))
+                let cancellation = |sizes: &[f64]| {
+                    let spread = a
+                        .iter()
+                        .map(|&(column, x)| x.abs() * sizes[column as usize].sqrt());
+                    spread.sum::<f64>().powi(2) / total.max(0.0)
+                };
+                // Errors that entries inherit, from the factor or from each other, are those of a nearby
+                // matrix and cancel as the terms do. Each entry's last rounding does not.
+                let error = match self.rounding {
+                    Some((roundoff, sums)) => self.error + roundoff * cancellation(sums),
+                    None => self.error * cancellation(self.variances),
+                };
+                Some((total, error))
             }
         }
     }

@@ -11,7 +11,7 @@ pub(super) struct Inverse<T> {
     /// On the pattern of the matrix.
     pub values: Buffer<T>,
     /// The size of the terms in each diagonal entry.
-    sums: Buffer<f64>,
+    pub sums: Buffer<f64>,
     pub variances: Buffer<f64>,
     inverted: bool,
     /// The largest relative error of `variances`, once they have been checked.
