@@ -35,7 +35,7 @@ pub fn run(options: &Options) -> Result<()> {
     shell.change_dir(in_workspace("."));
     install(&shell).with_context(|| format!("install {}", PACKAGES.join(", ")))?;
     if options.figures {
-        let arguments = ["--release", "--package", "gdag-cli", "--features", "mumps"];
+        let arguments = [&WITH_MUMPS[..], &["--release"]].concat();
         let [gdag] = build(&shell, &arguments, [("bin", "gdag")])?;
         return figures::print(&shell, &gdag);
     }

@@ -17,6 +17,9 @@ use super::{Error, FactorPattern, Mean, Result, Samples};
 /// A block's root replaces its samples if it is this many times smaller than what the rows read.
 const SAVING: usize = 16;
 
+/// The rows whose samples are fetched together.
+const ROWS_AT_ONCE: usize = 16;
+
 /// The parameters that one task puts in order.
 const PARAMETERS_AT_ONCE: usize = 1 << 15;
 
@@ -151,7 +154,11 @@ impl Likelihood {
     fn check_row(&self, row: usize, theta: &[f64], gradient: &[f64]) -> Vec<GradientCheck> {
         const STEP: f64 = 1e-5;
         let (count, mut terms) = (self.samples.count() as f64, Terms::default());
-        self.load(row, theta, &mut terms);
+        self.load(
+            row,
+            self.parameters(row).iter().map(|&at| theta[at as usize]),
+            &mut terms,
+        );
         let norm = |column: &&[f64]| column.iter().fold(0.0, |norm, x| x.hypot(norm));
         let norms: Vec<f64> = terms.columns.iter().map(norm).collect();
         let sizes = (terms.entries.iter().zip(&norms)).map(|(entry, norm)| entry.abs() * norm);
@@ -187,7 +194,7 @@ impl Likelihood {
             &self.tasks,
             &mut slopes,
             &Cancellation::new(),
-            |task, part| Ok(self.sum_rows(task, theta, with_slopes.then_some(part))),
+            |task, part| Ok(self.sum_rows(task, theta, part, with_slopes)),
         );
         self.slopes = slopes;
         let values = (rows.len() * self.samples.count()) as f64;
@@ -198,33 +205,70 @@ impl Likelihood {
         check_finite(theta).map(|()| f64::INFINITY)
     }
 
-    fn sum_rows(&self, rows: Range<usize>, theta: &[f64], mut slopes: Option<&mut [f64]>) -> f64 {
-        let count = self.samples.count() as f64;
+    /// `slopes` first holds the rows' parameters: a loop that does nothing else waits for many cache
+    /// misses at once.
+    fn sum_rows(
+        &self,
+        rows: Range<usize>,
+        theta: &[f64],
+        mut slopes: &mut [f64],
+        with_slopes: bool,
+    ) -> f64 {
+        let (count, starts) = (self.samples.count() as f64, &self.pattern.0.rows);
+        let parameters = &self.pattern.0.parameter_of_entry[starts.range(rows.start).start..];
+        slopes
+            .iter_mut()
+            .zip(parameters)
+            .for_each(|(value, &at)| *value = theta[at as usize]);
         let (mut sum, mut terms) = (0.0, Terms::default());
-        for row in rows {
-            self.load(row, theta, &mut terms);
-            sum += 0.5 * terms.squares() - count * theta[row];
-            if let Some(slopes) = &mut slopes {
-                let slopes = take(slopes, terms.entries.len());
-                multiply(slopes, &terms.residuals, &terms.columns);
-                slopes[0] = terms.entries[0] * slopes[0] - count;
+        for row in rows.clone() {
+            if (row - rows.start).is_multiple_of(ROWS_AT_ONCE) {
+                self.fetch(row..rows.end.min(row + ROWS_AT_ONCE));
+            }
+            let own = take(&mut slopes, starts[row].len());
+            self.load(row, own.iter().copied(), &mut terms);
+            sum += 0.5 * terms.squares() - count * own[0];
+            if with_slopes {
+                multiply(own, &terms.residuals, &terms.columns);
+                own[0] = terms.entries[0] * own[0] - count;
             }
         }
         sum
+    }
+
+    /// Brings the ends and the middle of each column that `rows` read into the cache, all at once.
+    fn fetch(&self, rows: Range<usize>) {
+        let mut bits = 0;
+        for row in rows.filter(|&row| self.root_of_row[row].is_none()) {
+            for column in self
+                .pattern
+                .columns(&self.pattern.0.rows[row], self.samples.columns())
+            {
+                bits ^= column[0].to_bits()
+                    ^ column[column.len() / 2].to_bits()
+                    ^ column[column.len() - 1].to_bits();
+            }
+        }
+        std::hint::black_box(bits);
     }
 
     fn parameters(&self, row: usize) -> &[u32] {
         &self.pattern.0.parameter_of_entry[self.pattern.0.rows.range(row)]
     }
 
-    fn load<'a>(&'a self, row: usize, theta: &[f64], terms: &mut Terms<'a>) {
+    fn load<'a>(
+        &'a self,
+        row: usize,
+        parameters: impl Iterator<Item = f64>,
+        terms: &mut Terms<'a>,
+    ) {
         let Terms {
             entries,
             columns,
             residuals,
         } = terms;
         entries.clear();
-        entries.extend(self.parameters(row).iter().map(|&at| theta[at as usize]));
+        entries.extend(parameters);
         entries[0] = entries[0].exp();
         columns.clear();
         if let Some(root) = self.root_of_row[row] {
