@@ -9,6 +9,9 @@ use gdag_symbolic::Elimination;
 const MINIMUM_DEGREE_PRICE: f64 = 500.0;
 const DISSECTION_PRICE: f64 = 1_500.0;
 
+/// On a graph up to this size minimum degree is quick, so dissection waits to see if it is needed.
+const QUICK: f64 = 1e6;
+
 /// A variable in more exact rows than this would keep too many multipliers waiting.
 const BUSY: usize = 16;
 
@@ -141,14 +144,15 @@ fn cheapest(graph: &Graph, depth: Option<&[u32]>, settings: &Settings) -> Result
             priced(sections(graph, &sweep, workers.saturating_mul(2))),
         );
     }
-    if work > DISSECTION_PRICE * size {
-        let (dissected, greedy) = rayon::join(
-            || dissection(graph, depth, &settings.cancellation).map(priced),
-            || priced(minimum_degree(graph)),
-        );
+    let dissected = || dissection(graph, depth, &settings.cancellation).map(priced);
+    if work > DISSECTION_PRICE * size && size > QUICK {
+        let (dissected, greedy) = rayon::join(dissected, || priced(minimum_degree(graph)));
         best = cheaper(cheaper(best, greedy), dissected?);
     } else if work > MINIMUM_DEGREE_PRICE * size {
         best = cheaper(best, priced(minimum_degree(graph)));
+        if best.1.parallel_time(1) > DISSECTION_PRICE * size {
+            best = cheaper(best, dissected()?);
+        }
     }
     Ok(best.1.order().old_of_new().to_vec())
 }
