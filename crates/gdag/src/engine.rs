@@ -161,7 +161,7 @@ impl Engine {
         let Some(precise) = self.precise.as_mut().filter(|_| can_be_singular) else {
             return Ok(None);
         };
-        self.numbers.equilibrate(&self.structure);
+        self.numbers.equilibrate(&self.structure, request.model);
         precise.diagnose(context(&self.structure, &self.numbers, request, 0))
     }
 

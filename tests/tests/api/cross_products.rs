@@ -1,7 +1,7 @@
 //! Regressions whose rows are kept as cross-products, against the same ones kept as rows.
 
 use gdag::{Coefficient, Error, Expression, Flat, Model, Node, Prior, Sd, Solver, seeded};
-use gdag_tests::{fingerprint, with_threads};
+use gdag_tests::{Family, Oracle, Verdict, fingerprint, judge, with_threads};
 use rand::RngExt;
 
 use crate::support::*;
@@ -112,4 +112,13 @@ fn an_aliased_covariate_is_named() {
         matches!(error, Error::Unidentified { .. }) && error.node() < Some(3),
         "{error}"
     );
+}
+
+#[test]
+fn an_improper_model_is_told_from_an_ill_conditioned_one_whatever_its_weights() {
+    for (family, seed) in [("floating_field", 1199), ("confounded", 1319)] {
+        let description = Family::named(family).unwrap().generate(seed);
+        let verdict = judge(&mut Solver::new(), &description, &Oracle::new(&description));
+        assert!(matches!(verdict, Ok(Verdict::Rejected)), "{verdict:?}");
+    }
 }

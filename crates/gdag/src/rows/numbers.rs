@@ -162,9 +162,9 @@ impl Numbers {
 
     /// Gives all random rows the same influence, and all rows the target 0. That keeps a singular
     /// model singular, and cures one that is only ill-conditioned by its weights.
-    pub fn equilibrate(&mut self, structure: &Structure) {
+    pub fn equilibrate(&mut self, structure: &Structure, model: &Model) {
         self.revision = None;
-        self.cross.equilibrate(&structure.cross);
+        self.cross.equilibrate(&structure.cross, model);
         self.targets.fill(0.0);
         self.target_rests.fill(0.0);
         for chunk in &structure.layout.chunks {

@@ -162,16 +162,17 @@ impl Cross<'_> {
         )
     }
 
-    /// The misfit from the rows themselves, which tells a tiny one from none.
+    /// The misfit of equilibrated rows, from the rows themselves, which tells a tiny one from none.
     pub fn misfit_of_rows(self, x: impl Fn(usize) -> DoubleDouble + Sync) -> f64 {
         let values = self.values(x);
         super::accuracy::total(self.products.nodes.len(), |row| {
-            let mut residual = ZERO;
+            let (mut residual, mut size) = (ZERO, f64::MIN_POSITIVE);
             self.products
                 .for_each_entry(self.model, row, |term, coefficient| {
-                    residual = residual.plus_product(coefficient, values[term])
+                    residual = residual.plus_product(coefficient, values[term]);
+                    size += (coefficient.0 * self.numbers.factors[term]).powi(2);
                 });
-            self.weight(row) * residual.0.powi(2)
+            residual.0.powi(2) / size
         })
     }
 

@@ -29,11 +29,19 @@ pub(crate) struct CrossNumbers {
 impl CrossNumbers {
     /// Copies a model with other numbers.
     pub(in crate::rows) fn sum(&mut self, cross: &CrossProducts, model: &Model) {
-        self.log_precisions =
-            log_product(&cross.nodes, |node| model.nodes[node as usize].precision);
+        let precision = |&node: &u32| model.nodes[node as usize].precision;
+        self.sum_with(
+            cross,
+            model,
+            &cross.nodes.iter().map(precision).collect::<Vec<_>>(),
+        );
+    }
+
+    fn sum_with(&mut self, cross: &CrossProducts, model: &Model, precisions: &[f64]) {
+        self.log_precisions = log_product(precisions, |precision| precision);
         self.sums.resize(cross.positions.len(), DoubleDouble::ZERO);
-        cross.sum_by_term(model, &mut self.sums);
-        let among_hubs = cross.sum_among_hubs(model);
+        cross.sum_by_term(model, precisions, &mut self.sums);
+        let among_hubs = cross.sum_among_hubs(model, precisions);
         let width = cross.hubs.len().next_multiple_of(LANES);
         for (i, &hub) in cross.hubs.iter().enumerate() {
             for (entry, other) in cross
@@ -58,8 +66,8 @@ impl CrossNumbers {
             .extend(cross.groups.iter().map(|&(scale, _)| slots[scale as usize]));
     }
 
-    /// Drops the constants, and gives each group's rows an average size of 1.
-    pub(in crate::rows) fn equilibrate(&mut self, cross: &CrossProducts) {
+    /// Drops the constants, and gives all rows the same influence.
+    pub(in crate::rows) fn equilibrate(&mut self, cross: &CrossProducts, model: &Model) {
         let constants = self
             .factors
             .iter_mut()
@@ -67,17 +75,18 @@ impl CrossNumbers {
             .filter(|(_, term)| term.node == CONSTANT);
         constants.for_each(|(factor, _)| *factor = 0.0);
         self.weights.fill(1.0);
-        let mut sizes = vec![0.0; cross.groups.len()];
-        for (index, term) in cross.terms.iter().enumerate() {
-            sizes[term.group as usize] += self.magnitude(cross, index);
-        }
-        for ((weight, size), &(_, rows)) in self.weights.iter_mut().zip(sizes).zip(&cross.groups) {
-            *weight = if size.is_normal() {
-                rows as f64 / size
-            } else {
-                1.0
-            };
-        }
+        let precision = |row: usize| {
+            let mut size = 0.0f64;
+            cross.for_each_entry(model, row, |term, coefficient| {
+                size += (coefficient.0 * self.factors[term]).powi(2)
+            });
+            if size.is_normal() { size.recip() } else { 1.0 }
+        };
+        self.sum_with(
+            cross,
+            model,
+            &(0..cross.nodes.len()).map(precision).collect::<Vec<_>>(),
+        );
     }
 
     /// What a term by itself adds to the diagonal of the matrix.
@@ -144,7 +153,7 @@ impl CrossProducts {
     }
 
     /// Fills in the entries of each term that is not a hub, from the rows that it is in.
-    fn sum_by_term(&self, model: &Model, mut sums: &mut [DoubleDouble]) {
+    fn sum_by_term(&self, model: &Model, precisions: &[f64], mut sums: &mut [DoubleDouble]) {
         let own = |others: &[u32]| {
             sums.split_off_mut(..others.len())
                 .expect("the pattern covers the sums")
@@ -172,10 +181,7 @@ impl CrossProducts {
                                     entries.push((other, coefficient));
                                 },
                             );
-                            let own = product(
-                                own,
-                                model.nodes[self.nodes[row as usize] as usize].precision,
-                            );
+                            let own = product(own, precisions[row as usize]);
                             for &(other, coefficient) in &*entries {
                                 by_term[other] = by_term[other].plus_product(own, coefficient);
                             }
@@ -189,7 +195,7 @@ impl CrossProducts {
     }
 
     /// The lower triangle of the hubs' block, in rows of whole vectors.
-    fn sum_among_hubs(&self, model: &Model) -> Vec<DoubleDouble> {
+    fn sum_among_hubs(&self, model: &Model, precisions: &[f64]) -> Vec<DoubleDouble> {
         let mut hub_of = vec![NONE; self.terms.len()];
         (0..)
             .zip(&self.hubs)
@@ -199,6 +205,7 @@ impl CrossProducts {
             pulp::Arch::new().dispatch(Hubs {
                 cross: self,
                 model,
+                precisions,
                 hub_of: &hub_of,
                 rows,
             })
@@ -216,6 +223,7 @@ impl CrossProducts {
 struct Hubs<'a> {
     cross: &'a CrossProducts,
     model: &'a Model,
+    precisions: &'a [f64],
     hub_of: &'a [u32],
     rows: Range<usize>,
 }
@@ -242,7 +250,7 @@ impl pulp::WithSimd for Hubs<'_> {
                     }
                 },
             );
-            let precision = self.model.nodes[self.cross.nodes[row] as usize].precision;
+            let precision = self.precisions[row];
             for (hub, &own) in dense.as_flattened().iter().enumerate() {
                 if own.0 != 0.0 {
                     let own = [product(own, precision); LANES];
