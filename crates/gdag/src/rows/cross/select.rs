@@ -9,7 +9,7 @@ use crate::model::{CONSTANT, Role};
 use crate::rows::long;
 
 /// A row is kept if its variables are in so many rows each, on harmonic average.
-const SHARING: f32 = 24.0;
+const SHARING: f32 = 48.0;
 
 /// A model without parameters is solved once or rebuilt, so nothing is saved between steps. Only wide
 /// regressions then gain, from the dense kernel and in memory.
