@@ -95,7 +95,7 @@ pub fn repeat_observations(model: &mut Builder) {
         else {
             continue;
         };
-        for _ in 0..model.count(20..=50) {
+        for _ in 0..model.count(40..=70) {
             let value = Some(value + model.normal() / node.precision.sqrt());
             let precision = node.precision * (1.0 + model.normal().abs());
             model.description.nodes.push(crate::Conditional {
