@@ -53,34 +53,54 @@ impl Effects {
         sds: &[impl Into<Coefficient> + Copy],
         partials: &[impl Into<Coefficient> + Copy],
     ) -> Result<Self> {
-        let (count, pairs) = (sds.len(), sds.len() * sds.len().saturating_sub(1) / 2);
-        if partials.len() != pairs {
-            return Err(Error::InvalidArgument(format!(
-                "`{name}` has {count} standard deviations, so it needs {pairs} correlations, not {}",
-                partials.len()
-            )));
-        }
-        let derived = model.derive_all(&coefficients(partials), move |partials| {
-            let rows = cholesky(count, partials);
+        let count = sds.len();
+        let mut loadings = Self::correlation_factor(model, count, partials)?;
+        let correlations = model.derive_all(&coefficients(partials), move |partials| {
+            let rows = &cholesky(count, partials);
             let correlation =
                 |i: usize, j: usize| rows[i].iter().zip(&rows[j]).map(|(&a, &b)| a * b).sum();
-            let correlations = (0..count).flat_map(|i| (0..i).map(move |j| correlation(i, j)));
-            correlations.chain(rows.iter().flatten().copied()).collect()
+            let pairs = (0..count).flat_map(|i| (0..i).map(move |j| (i, j)));
+            pairs.map(|(i, j)| correlation(i, j)).collect()
         });
-        let row = |(i, &sd): (usize, &Coefficient)| match i {
-            0 => vec![sd],
-            _ => derived[pairs + i * (i + 1) / 2..][..=i]
-                .iter()
-                .map(|&entry| model.multiply(sd, entry))
-                .collect(),
-        };
-        let loadings = coefficients(sds).iter().enumerate().map(row).collect();
+        for (row, &sd) in loadings.iter_mut().zip(sds) {
+            for entry in row {
+                *entry = model.multiply(sd.into(), *entry);
+            }
+        }
         let standard = Process::independent(groups).by(&Process::independent(count));
         Ok(Self {
             standard: model.field(name, &standard, Sd(1.0))?,
             loadings,
-            correlations: derived[..pairs].to_vec(),
+            correlations,
         })
+    }
+
+    /// The Cholesky factor of the correlation matrix of `count` effects, from the `partials` that
+    /// [`Self::correlated`] takes. Row `i` has `i + 1` entries.
+    ///
+    /// # Errors
+    /// Unless there is a partial correlation for each pair.
+    pub fn correlation_factor(
+        model: &mut Model,
+        count: usize,
+        partials: &[impl Into<Coefficient> + Copy],
+    ) -> Result<Vec<Vec<Coefficient>>> {
+        let pairs = count.saturating_mul(count.saturating_sub(1)) / 2;
+        if partials.len() != pairs {
+            return Err(Error::InvalidArgument(format!(
+                "{count} effects need {pairs} partial correlations, not {}",
+                partials.len()
+            )));
+        }
+        let entries = model.derive_all(&coefficients(partials), move |partials| {
+            cholesky(count, partials).concat()
+        });
+        let row = |i: usize| match i {
+            // A constant leaves the first effect's terms with one parameter.
+            0 => vec![1.0.into()],
+            _ => entries[i * (i + 1) / 2..][..=i].to_vec(),
+        };
+        Ok((0..count).map(row).collect())
     }
 
     /// The first or only effect of `group`.

@@ -64,6 +64,21 @@ impl Process {
         Self::new(predicted(len, partials.len(), derived))
     }
 
+    /// The weights of the latest values, often called φ, in the [autoregression](Self::autoregression)
+    /// with these partial autocorrelations.
+    ///
+    /// ```
+    /// use gdag::components::Process;
+    ///
+    /// assert_eq!(Process::autoregression_weights(&[0.5, -0.5]), [0.75, -0.5]);
+    /// ```
+    pub fn autoregression_weights(partials: &[f64]) -> Vec<f64> {
+        let partials: Vec<Dual> = partials.iter().map(|&partial| partial.into()).collect();
+        let all = predictors(&partials, 1.0.into());
+        let weights = &all[all.len() - partials.len()..];
+        weights.iter().map(|weight| weight.re).collect()
+    }
+
     /// A stationary series `x[t] = Σ ar[k] x[t−1−k] + e[t] + Σ ma[k] e[t−1−k]` of `len` values, whose
     /// innovations `e` have variance 1. A model fails to condition if `ar` is not stationary.
     pub fn arma(
