@@ -18,7 +18,7 @@ const ENVIRONMENT: &str = "target/python-env";
 pub struct Options {
     #[command(subcommand)]
     task: Option<Task>,
-    /// Build `install` and `speed` in the dev profile too, to try them out
+    /// Build for installing and timing in the dev profile too, to try them out
     #[arg(long, global = true)]
     dev: bool,
 }
@@ -29,6 +29,12 @@ enum Task {
     Install,
     /// Time a step beside Rust's, building a million nodes, and smoothing beside statsmodels
     Speed,
+    /// Time every public operation on a tiny input, a usual one, and one ten times that
+    Operations {
+        /// The nodes or rows of the usual input
+        #[arg(long, default_value_t = 100_000)]
+        size: usize,
+    },
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -40,6 +46,11 @@ pub fn run(options: &Options) -> Result<()> {
         None => build(&shell, "dev").and_then(|()| check(&shell, &python)),
         Some(Task::Install) => install::run(&shell, &python, profile),
         Some(Task::Speed) => build(&shell, profile).and_then(|()| speed::run(&shell, &python)),
+        Some(Task::Operations { size }) => {
+            build(&shell, profile)?;
+            let size = size.to_string();
+            Ok(cmd!(shell, "{python} speed/operations.py {size}").run()?)
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Times the Rust step on *long*, and hands that model and that time to `speed.py`.
+//! Times the Rust step on *long*, and hands that model and that time to `speed/targets.py`.
 
 use std::fs::File;
 use std::io::BufWriter;
@@ -19,5 +19,5 @@ pub fn run(shell: &Shell, python: &Path) -> Result<()> {
     let seconds =
         Workload::new(&description, Varying::Precisions).median_seconds(Stage::Step, STEPS)?;
     let (seconds, steps) = (seconds.to_string(), STEPS.to_string());
-    Ok(cmd!(shell, "{python} speed.py {table} {seconds} {steps}").run()?)
+    Ok(cmd!(shell, "{python} speed/targets.py {table} {seconds} {steps}").run()?)
 }
