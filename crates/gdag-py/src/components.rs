@@ -1,13 +1,12 @@
 //! Processes and their graphs.
 
 use gdag::components::{self, Lag, Matern, Smoothness};
-use gdag::{Coefficient, Dual, DualNum};
 use numpy::PyReadonlyArray2;
 use numpy::ndarray::ArrayView2;
 use pyo3::prelude::*;
 
 use crate::error::{Result, choose, invalid};
-use crate::expressions::{Expressions, Term};
+use crate::expressions::Expressions;
 use crate::matrix::Matrix;
 use crate::model::Model;
 use crate::runtime::Job;
@@ -250,43 +249,4 @@ fn rows<T: Copy, const WIDTH: usize>(array: ArrayView2<T>) -> Result<Vec<[T; WID
     Ok(rows
         .map(|row| std::array::from_fn(|column| row[column]))
         .collect())
-}
-
-/// The Cholesky factor of the correlation matrix that has these partial correlations, by rows.
-///
-/// `gdag::components::Effects` keeps its factor inside terms, which a draw could not evaluate.
-pub fn correlation_factor(
-    model: &mut gdag::Model,
-    size: usize,
-    partials: &[Coefficient],
-) -> Result<Expressions> {
-    let pairs = size * size.saturating_sub(1) / 2;
-    if partials.len() != pairs {
-        return Err(invalid(format!(
-            "{size} effects need {pairs} partial correlations, not {}",
-            partials.len()
-        )));
-    }
-    let mut rows = vec![vec![1.0.into()]];
-    for row in 1..size {
-        rows.push(model.derive_all(&partials[row * (row - 1) / 2..][..row], unit_vector));
-    }
-    Expressions::sums(size * size, pairs + size, |index, terms| {
-        terms.extend(
-            rows[index / size]
-                .get(index % size)
-                .map(|&entry| Term::from(entry)),
-        );
-    })
-}
-
-/// Each entry takes its share of the length that the earlier ones have left.
-fn unit_vector(shares: &[Dual]) -> Vec<Dual> {
-    let (mut entries, mut left) = (Vec::new(), Dual::from(1.0));
-    for &share in shares {
-        entries.push(share * left);
-        left *= (-share * share + 1.0).sqrt();
-    }
-    entries.push(left);
-    entries
 }

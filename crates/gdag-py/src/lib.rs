@@ -4,18 +4,23 @@
 //! give it, keeps track of shapes and labels the results. `_native.pyi` there lists this interface.
 
 #![cfg(feature = "python")]
+#![forbid(unsafe_code)]
 
 mod components;
 mod dual;
 mod error;
+mod evaluate;
 mod expressions;
 mod fit;
+mod fitted;
 mod formula;
+mod frame;
 mod matrix;
 mod model;
 mod nodes;
 mod posterior;
 mod precision;
+mod prior;
 mod runtime;
 mod sampling;
 mod solver;
@@ -31,13 +36,17 @@ mod _native {
     use crate::{
         components::{Neighbours, Process},
         dual::Dual,
+        evaluate::evaluate,
         expressions::Expressions,
         fit::maximise,
-        formula::{Fitted, Formula, Frame},
+        fitted::Fitted,
+        formula::Formula,
+        frame::Frame,
         matrix::Matrix,
-        model::{Model, Prior},
+        model::Model,
         posterior::Posterior,
         precision::{Factor, FactorPattern, Likelihood, fit_precision, select_precision},
+        prior::Prior,
         runtime::{set_threads, threads},
         sampling::{diagnose, sample},
         solver::Solver,

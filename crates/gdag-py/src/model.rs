@@ -3,51 +3,19 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use gdag::{Coefficient, Node};
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray2};
+use gdag::components::Effects;
+use numpy::PyArray1;
 use pyo3::prelude::*;
 
-use crate::components::{self, Process};
+use crate::components::Process;
 use crate::dual::{Dual, Operand};
-use crate::error::{Error, Result, invalid, with_room};
-use crate::expressions::{Element, Expressions, Storage};
+use crate::error::{Error, Result, invalid};
+use crate::expressions::{Expressions, Storage, Term};
 use crate::matrix::Matrix;
 use crate::nodes::{Block, Measure, with_noise};
-use crate::runtime::{Job, Raised, is_inside_job};
+use crate::prior::Prior;
+use crate::runtime::{Job, Raised};
 use crate::{Array, Given};
-
-/// The prior of one parameter.
-#[pyclass(frozen, module = "gdag._native")]
-pub struct Prior(gdag::Prior);
-
-#[pymethods]
-impl Prior {
-    #[new]
-    fn new(family: &str, numbers: Vec<f64>) -> Result<Self> {
-        let prior = match (family, &numbers[..]) {
-            ("normal", &[mean, sd]) => gdag::Prior::normal(mean, sd),
-            ("half_normal", &[scale]) => gdag::Prior::half_normal(scale),
-            ("log_normal", &[mean, sd]) => gdag::Prior::log_normal(mean, sd),
-            ("uniform", &[lower, upper]) => gdag::Prior::uniform(lower, upper),
-            ("beta", &[alpha, beta]) => gdag::Prior::beta(alpha, beta),
-            ("gamma", &[shape, rate]) => gdag::Prior::gamma(shape, rate),
-            ("exponential", &[rate]) => gdag::Prior::exponential(rate),
-            ("flat", []) => gdag::Prior::flat(),
-            ("flat_positive", []) => gdag::Prior::flat_positive(),
-            _ => return Err(invalid(format!("there is no prior {family}{numbers:?}"))),
-        };
-        prior.check().map_err(invalid)?;
-        Ok(Self(prior))
-    }
-
-    fn bounds(&self) -> (f64, f64) {
-        self.0.support().bounds()
-    }
-
-    fn log_density(&self, value: f64) -> f64 {
-        self.0.log_density(value)
-    }
-}
 
 fn admit(name: &str, prior: &gdag::Prior, value: f64) -> Result<()> {
     if prior.contains(value) {
@@ -102,7 +70,7 @@ pub struct Model {
     pub shared: Arc<Shared>,
     /// Kept apart, so that setting one changes nothing that is shared.
     #[pyo3(get)]
-    values: Vec<f64>,
+    pub values: Vec<f64>,
 }
 
 #[pymethods]
@@ -266,6 +234,7 @@ impl Model {
         Ok(Expressions(Storage::Nodes(field.nodes().to_vec())))
     }
 
+    /// The Cholesky factor, by rows, of the correlation matrix with these partial correlations.
     fn correlation_factor(
         &mut self,
         py: Python<'_>,
@@ -273,8 +242,16 @@ impl Model {
         partials: &Expressions,
     ) -> Result<Expressions> {
         let partials = partials.coefficients()?;
-        self.build(py, |model| {
-            components::correlation_factor(model, size, &partials)
+        let rows = self.build(py, |model| {
+            Ok(Effects::correlation_factor(model, size, &partials)?)
+        })?;
+        Expressions::sums(size * size, partials.len() + size, |index, terms| {
+            terms.extend(
+                rows[index / size]
+                    .get(index % size)
+                    .copied()
+                    .map(Term::from),
+            );
         })
     }
 
@@ -286,47 +263,6 @@ impl Model {
             py,
             draw.map_err(|error| shared.explain(error))?.values(),
         ))
-    }
-
-    /// The value of each expression in each row of `draws`, at these `values` of the parameters.
-    fn evaluate<'py>(
-        &self,
-        py: Python<'py>,
-        expressions: &Expressions,
-        mut values: Vec<f64>,
-        draws: PyReadonlyArray2<f64>,
-    ) -> Result<Array<'py>> {
-        let draws = draws.as_array();
-        let terms = || expressions.elements().flat_map(Element::terms);
-        if let Some(node) = terms()
-            .filter_map(|term| term.node)
-            .find(|node| node.index() >= draws.ncols())
-        {
-            return Err(invalid(format!(
-                "node {} was added after this draw was made",
-                node.index()
-            )));
-        }
-        values.extend(self.values.iter().skip(values.len()));
-        let coefficients: Vec<Coefficient> = terms().map(|term| term.coefficient).collect();
-        let evaluate = || Ok(self.shared.model.values_at(&coefficients, &values)?);
-        let coefficients = match is_inside_job() {
-            // A Gibbs update reads its draw from one of the pool's threads.
-            true => evaluate()?,
-            false => self.shared.job("Evaluating").run(py, evaluate)?,
-        };
-        let mut sums = with_room(draws.nrows().saturating_mul(expressions.len()))?;
-        for draw in draws.rows() {
-            let value = |node: Option<Node>| node.map_or(1.0, |node| draw[node.index()]);
-            let mut coefficients = coefficients.iter();
-            sums.extend(expressions.elements().map(|element| {
-                let terms = element.terms().zip(&mut coefficients);
-                terms
-                    .map(|(term, coefficient)| coefficient * value(term.node))
-                    .sum::<f64>()
-            }));
-        }
-        Ok(sums.into_pyarray(py))
     }
 }
 

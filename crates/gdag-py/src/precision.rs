@@ -80,6 +80,10 @@ impl FactorPattern {
         })
     }
 
+    fn with_order(&self, order: Vec<usize>) -> Result<Self> {
+        Ok(Self(self.0.with_order(&order)?))
+    }
+
     fn sizes(&self) -> (usize, usize) {
         (self.0.variables(), self.0.parameters())
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use gdag::sampling::{self, Draws, Method, Progress, Sampler, Statistics, Summary};
+use gdag::sampling::{self, Draws, Method, Progress, Sampler, Summary};
 use numpy::{PyArray1, ToPyArray};
 use pyo3::prelude::*;
 
@@ -79,37 +79,46 @@ fn describe(progress: Progress) -> String {
     }
 }
 
+/// The names are those of the command line's JSON.
+#[derive(IntoPyObject)]
+struct Variable {
+    mean: f64,
+    sd: f64,
+    q5: f64,
+    median: f64,
+    q95: f64,
+    rhat: Option<f64>,
+    ess_bulk: Option<f64>,
+    ess_tail: Option<f64>,
+    mcse_mean: Option<f64>,
+}
+
 #[derive(IntoPyObject)]
 pub struct Diagnosis {
     names: Vec<String>,
-    /// In the order of `COLUMNS` in `_samples.py`.
-    rows: Vec<[Option<f64>; 9]>,
+    variables: Vec<Variable>,
+    chains: usize,
     warnings: Vec<String>,
     text: String,
 }
 
-impl From<&Summary> for Diagnosis {
-    fn from(summary: &Summary) -> Self {
-        let row = |variable: &sampling::Variable| {
-            [
-                Some(variable.mean),
-                Some(variable.sd),
-                Some(variable.lower),
-                Some(variable.median),
-                Some(variable.upper),
-                variable.rhat,
-                variable.ess_bulk,
-                variable.ess_tail,
-                variable.mcse_mean,
-            ]
+impl Diagnosis {
+    fn new(draws: &Draws, summary: &Summary) -> Self {
+        let row = |variable: &sampling::Variable| Variable {
+            mean: variable.mean,
+            sd: variable.sd,
+            q5: variable.lower,
+            median: variable.median,
+            q95: variable.upper,
+            rhat: variable.rhat,
+            ess_bulk: variable.ess_bulk,
+            ess_tail: variable.ess_tail,
+            mcse_mean: variable.mcse_mean,
         };
-        let variables = summary.variables().iter();
         Self {
-            names: variables
-                .clone()
-                .map(|variable| variable.name.clone())
-                .collect(),
-            rows: variables.map(row).collect(),
+            names: draws.names().to_vec(),
+            variables: summary.variables().iter().map(row).collect(),
+            chains: draws.chains(),
             warnings: summary.warnings(),
             text: summary.to_string(),
         }
@@ -125,15 +134,25 @@ pub fn diagnose(
     values: Given,
 ) -> Result<Diagnosis> {
     let draws = Draws::new(names, chains, values.as_array().to_vec()).map_err(invalid)?;
-    Job::new("Diagnosing").run(py, || Ok((&Summary::new(&draws)).into()))
+    Job::new("Diagnosing").run(py, || Ok(Diagnosis::new(&draws, &Summary::new(&draws))))
+}
+
+/// What the sampler did for each draw.
+#[derive(IntoPyObject)]
+struct Statistics {
+    log_density: Vec<f64>,
+    acceptance: Vec<f64>,
+    evaluations: Vec<u32>,
+    failures: Vec<u32>,
+    divergent: Vec<bool>,
+    step_size: Vec<Option<f64>>,
 }
 
 #[derive(IntoPyObject)]
 pub struct Run {
     diagnosis: Diagnosis,
     values: Py<PyArray1<f64>>,
-    /// For each draw, in the order of `STATISTICS` in `_samples.py`.
-    statistics: Vec<(f64, f64, u32, u32, bool, Option<f64>)>,
+    statistics: Statistics,
     method: Option<&'static str>,
     warmup: usize,
     means: Py<PyArray1<f64>>,
@@ -147,22 +166,20 @@ impl Run {
         draws: &Draws,
         summary: &Summary,
     ) -> Self {
-        let row = |one: &Statistics| {
-            (
-                one.log_density,
-                one.acceptance,
-                one.evaluations,
-                one.failures,
-                one.divergent,
-                one.step_size,
-            )
-        };
+        let each = || samples.statistics().iter();
         let method = METHODS.iter().find(|method| method.1 == samples.method());
         let averages = samples.expression_averages();
         Self {
-            diagnosis: summary.into(),
+            diagnosis: Diagnosis::new(draws, summary),
             values: draws.values().to_pyarray(py).unbind(),
-            statistics: samples.statistics().iter().map(row).collect(),
+            statistics: Statistics {
+                log_density: each().map(|draw| draw.log_density).collect(),
+                acceptance: each().map(|draw| draw.acceptance).collect(),
+                evaluations: each().map(|draw| draw.evaluations).collect(),
+                failures: each().map(|draw| draw.failures).collect(),
+                divergent: each().map(|draw| draw.divergent).collect(),
+                step_size: each().map(|draw| draw.step_size).collect(),
+            },
             method: method.map(|method| method.0),
             warmup: samples.warmup(),
             means: averages.means.to_pyarray(py).unbind(),

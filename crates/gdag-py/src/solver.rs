@@ -136,16 +136,23 @@ impl Solver {
             ("minimum_degree", Ordering::MinimumDegree),
             ("dissection", Ordering::Dissection),
         ];
-        Ok(Self::with(Settings {
+        let settings = Settings {
             tolerance,
             ordering: choose("ordering", ordering, &orderings)?,
             workers: workers.get(),
             memory_limit,
-        }))
-    }
-
-    fn copy(&self) -> Self {
-        Self::with(self.settings)
+        };
+        let cancellation = Cancellation::new();
+        let state = Mutex::new(State {
+            idle: None,
+            conditioned: None,
+            blank: settings.solver(&cancellation),
+        });
+        Ok(Self {
+            settings,
+            state,
+            cancellation,
+        })
     }
 
     /// The fields of the model's cost, in their order.
@@ -165,20 +172,6 @@ impl Solver {
 }
 
 impl Solver {
-    fn with(settings: Settings) -> Self {
-        let cancellation = Cancellation::new();
-        let state = Mutex::new(State {
-            idle: None,
-            conditioned: None,
-            blank: settings.solver(&cancellation),
-        });
-        Self {
-            settings,
-            state,
-            cancellation,
-        }
-    }
-
     /// Waits for the solver's turn, and does `work` on the `shared` model as a job.
     pub fn run<T: Send>(
         &self,

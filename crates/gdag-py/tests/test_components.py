@@ -42,6 +42,11 @@ def averaged(weights):
         (lambda m, r: Process.seasonal(3, 2).pin([0]), [[0, 0, 0], [0, 1, -1], [0, -1, 2]]),
         (lambda m, r: Process.besag(Neighbours(PATH)), np.linalg.pinv(DEGREES - PATH)),
         (
+            lambda m, r: Process.besag(Neighbours.of_regions("badce", {"a": "bd", "c": "d"})),
+            scipy.linalg.block_diag(np.linalg.pinv(DEGREES - PATH), 0),
+        ),
+        (lambda m, r: Process.car(m, PATH, r), np.linalg.inv(DEGREES - 0.6 * PATH)),
+        (
             lambda m, r: Process.car(m, Neighbours.lattice(CELLS), r),
             np.linalg.inv(DEGREES - 0.6 * PATH),
         ),

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import scipy.sparse
 from numpy.testing import assert_allclose
 
 import gdag
@@ -80,30 +81,41 @@ def test_results_carry_the_labels_of_the_data(rng):
     assert fit.formula in repr(fit)
 
 
-def test_predicting_new_rows_is_fitting_with_missing_responses(grouped):
-    new = pd.DataFrame({"x": [0.5, 1.0], "g": ["g03", "unseen"]}, index=["old", "new"])
-    data = grouped.assign(weight=1 + grouped.index % 2)
-    together = gdag.fit("y ~ x + (1 | g)", pd.concat([data, new]), weights="weight")
-    fit = gdag.fit("y ~ x + (1 | g)", data, weights="weight")
-    predicted = fit.predict(new.assign(y=1e6))
-    assert_allclose(predicted["fitted"], together.fitted[["old", "new"]])
-    assert predicted.loc["new", "fitted_sd"] > predicted.loc["old", "fitted_sd"]
-    with pytest.raises(gdag.Error, match=r"lack the columns \['g'\]"):
-        fit.predict({"x": [1]})
+@pytest.mark.parametrize("dtype", [int, float, "Int16", "category"])
+def test_numbered_groups_are_labelled_by_their_numbers(grouped, dtype):
+    numbers = grouped["g"].str[1:].astype(int).astype(dtype)
+    expected, fit = (gdag.fit("y ~ (1 | g)", grouped.assign(g=g)) for g in (grouped["g"], numbers))
+    assert_allclose(fit.components["g"].loc[12], expected.components["g"].loc["g12"])
 
 
-@pytest.mark.parametrize("formula", ["y ~ 1", "y ~ .", "I(y - x) ~ x"])
-def test_prediction_keeps_every_predictor_and_ignores_the_response(grouped, formula):
-    fit = gdag.fit(formula, grouped)
-    assert_allclose(fit.predict(grouped[:3].assign(y=1e6))["fitted"], fit.fitted[:3])
+def test_long_identifiers_stay_distinct(grouped):
+    identifiers = [None, *(10**18 + int(label[1:]) for label in grouped["g"][1:])]
+    expected = gdag.fit("y ~ (1 | g)", grouped[1:]).components["g"].loc["g12"]
+    for column in [pd.array(identifiers), pl.Series(identifiers)]:
+        fit = gdag.fit("y ~ (1 | g)", {"y": grouped["y"], "g": column})
+        assert_allclose(fit.components["g"].loc[10**18 + 12], expected)
+
+
+@pytest.mark.parametrize("option", ["weights", "noise_sd"])
+def test_an_array_serves_like_a_column(grouped, option):
+    values = 1 + grouped.index % 3
+    expected = gdag.fit("y ~ .", grouped.assign(w=values), **{option: "w"})
+    assert gdag.fit("y ~ .", grouped, **{option: values}).to_dict() == expected.to_dict()
 
 
 def test_a_graph_in_memory_is_like_one_in_a_file(rng, tmp_path):
-    data = {"region": np.repeat(np.arange(6), 5), "y": np.cumsum(rng.normal(size=30))}
-    edges = pd.DataFrame({"from": range(5), "to": range(1, 6)})
+    """Six regions in a row, and an island."""
+    data = {"region": np.repeat(np.arange(7), 5), "y": np.cumsum(rng.normal(size=35))}
+    edges = pd.DataFrame({"from": [0, 1, 2, 3, 4, 6], "to": pd.array([1, 2, 3, 4, 5, None])})
     edges.to_csv(tmp_path / "edges.csv", index=False)
     expected = gdag.fit(f'y ~ besag(region, graph = "{tmp_path / "edges.csv"}")', data)
-    for graph in [edges, {region: [region + 1] for region in range(5)}]:
+    for graph in [
+        edges,
+        pl.read_csv(tmp_path / "edges.csv"),
+        [(str(region), region + 1) for region in range(5)] + [(6, 6)],
+        {region: [region + 1] for region in range(5)} | {6: []},
+        scipy.sparse.diags_array([1.0, 1, 1, 1, 1, 0], offsets=1),
+    ]:
         fit = gdag.fit('y ~ besag(region, graph = "map")', data, graphs={"map": graph})
         assert fit.log_marginal_likelihood == expected.log_marginal_likelihood
 
@@ -123,6 +135,7 @@ def test_priors_move_the_estimates(grouped):
         ("y ~ x", {"y": [1, 2], "x": [1]}, gdag.Error, "differ in length"),
         ("y ~ x", {"y": [1, 2], "x": np.eye(2)}, gdag.Error, "`x` has shape"),
         ("y ~ x", {"y": [1, 2], "x": [1, "a"]}, TypeError, "`x` holds mixed"),
+        ({"y": [1, 2]}, "y ~ x", TypeError, "the formula has the type dict"),
         ("y ~ x", np.eye(2), TypeError, "DataFrame"),
     ],
 )

@@ -181,3 +181,10 @@ def test_scipy_finds_the_same_maximum(series):
     assert "sigma" in repr(estimates)
     mode = model.maximise_posterior()
     assert model.log_prior(mode) > model.log_prior(estimates)
+
+
+@pytest.mark.parametrize("axis", [None, 0, -1])
+def test_the_average_of_nodes_is_that_of_their_values(series, axis):
+    model, x = series
+    table, draw = x.reshape(8, 10), model.simulate(1)
+    assert_allclose(draw[np.mean(table, axis)], draw[table].mean(axis))

@@ -78,3 +78,12 @@ def test_sampled_predictions_average_over_the_noise(grouped):
     scale = np.mean(samples["residual_sd"] ** 2) ** 0.5 / fit.residual_sd
     assert_allclose(samples.fitted, fit.fitted, rtol=1e-6)
     assert_allclose(samples.fitted_sd, scale * fit.fitted_sd, rtol=0.05)
+
+
+def test_a_diagnosis_has_the_names_of_the_command_line(rng):
+    draws = rng.normal(size=(3, 200))
+    diagnosis = gdag.diagnose({"x": draws})
+    assert diagnosis.chains == 3
+    assert_allclose(
+        diagnosis.variables.loc["x", ["q5", "median", "q95"]], np.quantile(draws, [0.05, 0.5, 0.95])
+    )

@@ -11,7 +11,8 @@ from ._components import Neighbours, Process
 from ._errors import Error
 from ._estimates import Estimates
 from ._expression import Expression, Node, Parameter, concatenate, stack
-from ._formula import Fitted, FormulaSamples, fit, sample
+from ._fitted import Fitted
+from ._formula import FormulaSamples, fit, sample
 from ._model import Model
 from ._native import Dual, set_threads, threads
 from ._noise import Exact, Flat, Noise, Precision, Sd, Variance

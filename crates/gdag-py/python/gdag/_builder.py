@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from . import _native
 from ._arrays import Floats, Matrix, Shape, as_shape, count, floats, native_matrix
 from ._components import Process
-from ._errors import Error
+from ._errors import Error, expect
 from ._expression import Expression, Linear, Node, Origins, Parameter, common_shape, expression
 from ._noise import Flat, Noise, Sd, checked
 from ._prior import Prior
@@ -81,8 +81,7 @@ class Builder:
 
     def parameter(self, name: str, prior: Prior, *, value: float | None = None) -> Parameter:
         """Declares a parameter, which starts at `value` or else at the centre of its prior."""
-        if not isinstance(prior, Prior):
-            raise TypeError(f"the prior of `{name}` is {prior!r}; expected a gdag.Prior")
+        expect(prior, Prior, f"the prior of `{name}`", "a gdag.Prior")
         if any(parameter.name == name for parameter in self._parameters):
             raise Error(f"there is already a parameter called `{name}`; choose another name")
         parameter = Parameter(self._native.parameter(name, prior._native, value), (), self._origins)
@@ -101,7 +100,7 @@ class Builder:
         given = self._own(inputs)._flat
         if given.has_nodes():
             raise TypeError("a function of a node is not linear; `derive` takes only parameters")
-        now = self._native.evaluate(given, self._native.values, np.empty((1, 0)))
+        now = _native.evaluate(self._native, given, self._native.values, np.empty((1, 0)))
         # A function that fails must do so before it is part of the model.
         trial = np.asarray(function(*map(_native.Dual, now)), object)
         if not all(isinstance(output, _native.Dual | Real) for output in trial.flat):
@@ -115,6 +114,7 @@ class Builder:
 
     def field(self, name: str, process: Process, scale: Noise) -> Node:
         """Adds the nodes of `process`, multiplied by the standard deviation of `scale`."""
+        expect(process, Process, "`process`", "a gdag.Process")
         self._expect_own(process._origins)
         measured = checked(scale)._measure, self._own(scale._value)._flat
         nodes = self._native.field(name, process._native, measured)
@@ -126,7 +126,7 @@ class Builder:
         return Node(_native.Expressions.concatenate(nodes), (len(nodes),), self._origins)
 
     def effects(
-        self, name: str, groups: int, sd: Linear, partials: Linear | None = None
+        self, name: str, groups: int, sd: Linear | Sd, partials: Linear | None = None
     ) -> Expression:
         """Adds random effects, as multiples of standard normal nodes, so that `sd` may reach zero.
 
@@ -137,7 +137,7 @@ class Builder:
             partials: For effects (1, 0), (2, 0), (2, 1), ... the correlation of (i, j) given the
                 effects before j. Any between -1 and 1 will do. By default they are independent.
         """
-        scales, standard = self._own(sd), Sd(1.0)
+        scales, standard = self._own(sd._value if isinstance(sd, Sd) else sd), Sd(1.0)
         if partials is None:
             return scales * self.latent(0.0, standard, shape=(groups, *scales.shape), name=name)
         size = len(scales)

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
+import scipy.sparse
 from numpy.typing import ArrayLike
 
 from . import _native
 from ._arrays import Matrix, Shape, count, floats, integers, native_matrix, with_dimensions
-from ._errors import Error
+from ._errors import Error, expect
 from ._expression import Linear, Origins, expression
+from ._graph import read_graph
+from ._table import as_label
 
 if TYPE_CHECKING:
     from ._builder import Builder
@@ -22,6 +26,22 @@ class Neighbours:
 
     def __init__(self, adjacency: Matrix) -> None:
         self._native = _native.Neighbours(native_matrix(adjacency))
+
+    @staticmethod
+    def of_regions(regions: Iterable[object], graph: Any) -> Neighbours:
+        """The graph whose sites are these `regions`, in their order.
+
+        `graph` is pairs of regions, or a dict of their neighbours. Any other region is an island.
+        """
+        sites, (named, ends) = pd.Index([as_label(one) for one in regions]), read_graph(graph)
+        if not sites.is_unique:
+            raise Error(f"the regions repeat `{sites[sites.duplicated()][0]}`; list each one once")
+        positions = sites.get_indexer(pd.Index(named))
+        if (positions < 0).any():
+            raise Error(f"the graph has `{named[positions.argmin()]}`, which is not a region")
+        first, second = positions[ends].reshape(-1, 2).T
+        entries = (first != second).astype(float), (first, second)
+        return Neighbours(scipy.sparse.csr_array(entries, shape=(len(sites), len(sites))))
 
     @staticmethod
     def lattice(cells: ArrayLike) -> Neighbours:
@@ -35,12 +55,16 @@ class Neighbours:
         """The number of sites."""
         return self._native.sites()
 
+    def __repr__(self) -> str:
+        return f"<gdag.Neighbours of {self.sites} sites>"
+
 
 class Process:
     """A Gaussian prior with mean zero and unit scale on an array, from one of the static methods.
 
     Coefficients such as `rho` are numbers or parameters. A method that takes a model derives
-    coefficients in it, so the process serves only that one.
+    coefficients in it, so the process serves only that one. An adjacency matrix may stand for its
+    `Neighbours`.
     """
 
     def __init__(self, native: _native.Process, origins: Origins = frozenset()) -> None:
@@ -59,6 +83,7 @@ class Process:
 
     def by(self, other: Process) -> Process:
         """The separable product, whose indices are this process's and then the other's."""
+        expect(other, Process, "the other factor", "a gdag.Process")
         return Process(self._native.by(other._native), self._origins | other._origins)
 
     def pin(self, starts: Iterable[int]) -> Process:
@@ -142,7 +167,7 @@ class Process:
     @staticmethod
     def starma(
         times: int,
-        neighbours: Neighbours,
+        neighbours: Neighbours | Matrix,
         ar: Sequence[tuple[Linear, Linear]] = (),
         ma: Sequence[tuple[Linear, Linear]] = (),
     ) -> Process:
@@ -153,7 +178,7 @@ class Process:
         first, second = expression(ar), expression(ma)
         if any(lags.size and lags.shape[1:] != (2,) for lags in (first, second)):
             raise Error("`ar` and `ma` must be lists of pairs `(own, neighbours)`")
-        graph = neighbours._native
+        graph = _graph(neighbours)
         native = _native.Process.starma(_length(times), graph, first._flat, second._flat)
         return Process(native, first._origins | second._origins)
 
@@ -184,14 +209,14 @@ class Process:
         return Process(native, model._origins)
 
     @staticmethod
-    def besag(neighbours: Neighbours) -> Process:
+    def besag(neighbours: Neighbours | Matrix) -> Process:
         """The intrinsic autoregression on a graph, each connected piece of which sums to zero."""
-        return Process(_native.Process.besag(neighbours._native))
+        return Process(_native.Process.besag(_graph(neighbours)))
 
     @staticmethod
-    def car(model: Builder, neighbours: Neighbours, rho: Linear) -> Process:
+    def car(model: Builder, neighbours: Neighbours | Matrix, rho: Linear) -> Process:
         """The proper conditional autoregression, with precision `degrees - rho * adjacency`."""
-        native = _native.Process.car(model._native, neighbours._native, model._own(rho)._flat)
+        native = _native.Process.car(model._native, _graph(neighbours), model._own(rho)._flat)
         return Process(native, model._origins)
 
     @staticmethod
@@ -205,3 +230,7 @@ class Process:
 
 def _length(length: int) -> int:
     return count(length, "the length")
+
+
+def _graph(neighbours: Neighbours | Matrix) -> _native.Neighbours:
+    return (neighbours if isinstance(neighbours, Neighbours) else Neighbours(neighbours))._native

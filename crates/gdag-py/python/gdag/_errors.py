@@ -1,4 +1,6 @@
-"""The exception that carries Rust's messages."""
+"""The exception that carries Rust's messages, and the check of an argument's type."""
+
+from typing import Any
 
 
 class Error(ValueError):
@@ -16,3 +18,8 @@ class Error(ValueError):
         super().__init__(message)
         self.node = node
         self.is_recoverable = is_recoverable
+
+
+def expect(value: object, kind: Any, what: str, expected: str) -> None:
+    if not isinstance(value, kind):
+        raise TypeError(f"{what} has the type {type(value).__name__}; expected {expected}")

@@ -14,6 +14,8 @@ from ._expression import Parameter
 class Estimates:
     """The result of a search for a maximum. Print it for a table, or index it by a parameter.
 
+    It knows the parameters by name, so it pickles, and serves a model that is built again.
+
     Attributes:
         values: The estimates, in the order of `Model.parameters`.
         parameters: By name, each `estimate`, its standard error `sd` and its `standing`. There is
@@ -25,11 +27,8 @@ class Estimates:
         evaluations: How often the likelihood and its gradient were evaluated.
     """
 
-    def __init__(self, parameters: tuple[Parameter, ...], found: dict[str, Any]) -> None:
-        names = pd.Index([parameter.name for parameter in parameters])
-        self._by_parameter: dict[Parameter, float] = dict(
-            zip(parameters, found["values"], strict=True)
-        )
+    def __init__(self, parameters: list[str], found: dict[str, Any]) -> None:
+        names = pd.Index(parameters)
         self._text: str = found["text"]
         self.values: Floats = np.array(found["values"])
         self.covariance = pd.DataFrame(found["covariance"], names, names, dtype=float)
@@ -42,8 +41,10 @@ class Estimates:
         self.evaluations: int = found["evaluations"]
 
     def __getitem__(self, parameter: Parameter | str) -> float:
-        by_name = {known.name: known for known in self._by_parameter}
-        return self._by_parameter[by_name[parameter] if isinstance(parameter, str) else parameter]
+        name = parameter.name if isinstance(parameter, Parameter) else parameter
+        if name not in self.parameters.index:
+            raise KeyError(f"{name!r} is not among the parameters, {list(self.parameters.index)}")
+        return float(self.parameters["estimate"][name])
 
     def __repr__(self) -> str:
         return self._text

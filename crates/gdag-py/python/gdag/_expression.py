@@ -79,6 +79,10 @@ class Expression:
         )
         return self._transformed(scipy.sparse.csr_array(rows, shape=(sums, self.size)), shape)
 
+    def mean(self, axis: int | None = None) -> Expression:
+        """The average along an axis, or of all elements."""
+        return self.sum(axis) / (self.size if axis is None else self.shape[axis])
+
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError("a single expression has no length")
@@ -112,6 +116,8 @@ class Expression:
         return self * other
 
     def __truediv__(self, divisor: ArrayLike) -> Expression:
+        if isinstance(divisor, Expression) or _holds_expressions(divisor):
+            self._refuse()
         return self * (1.0 / floats(divisor))
 
     def __neg__(self) -> Expression:
@@ -142,7 +148,12 @@ class Expression:
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
         # Any other function would be silently wrong on the opaque object.
-        own: dict[Any, Any] = {np.concatenate: concatenate, np.stack: stack, np.sum: Expression.sum}
+        own: dict[Any, Any] = {
+            np.concatenate: concatenate,
+            np.stack: stack,
+            np.sum: Expression.sum,
+            np.mean: Expression.mean,
+        }
         return own[function](*arguments, **keywords) if function in own else NotImplemented
 
     def __repr__(self) -> str:

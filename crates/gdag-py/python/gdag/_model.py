@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import os
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -171,8 +171,8 @@ class Model(Builder):
             averaged._flat,
             [self._update(*pair) for pair in (updates or {}).items()],
         )
-        shapes = {parameter.name: () for parameter in self._parameters} | shapes
-        return Samples(run, chains, shapes, averaged.shape)
+        shapes = {name: () for name in self._names()} | shapes
+        return Samples(run, shapes, averaged.shape)
 
     def simulate(self, seed: Seed = None) -> Draw:
         """Draws every node from the prior, observed ones too, without a factorisation."""
@@ -196,13 +196,21 @@ class Model(Builder):
     def __deepcopy__(self, _: object) -> Model:
         return self.copy()
 
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "a model does not pickle, nor do its posteriors and draws; build it in each process, "
+            "and pass estimates, samples and arrays between them"
+        )
+
     def __len__(self) -> int:
         return sum(self._native.counts())
 
     def __repr__(self) -> str:
-        names = [parameter.name for parameter in self._parameters]
         nodes = f"{self.latent_count} latent and {self.observed_count} observed nodes"
-        return f"<gdag.Model of {nodes}, with parameters {names}>"
+        return f"<gdag.Model of {nodes}, with parameters {self._names()}>"
+
+    def _names(self) -> list[str]:
+        return [parameter.name for parameter in self._parameters]
 
     def _branch(self, native: _native.Model) -> Model:
         other = Model(copy.copy(self.solver))
@@ -216,13 +224,12 @@ class Model(Builder):
         for parameter in self._parameters:
             if wanted is parameter or wanted == parameter.name:
                 return parameter.index
-        names = [parameter.name for parameter in self._parameters]
-        raise Error(f"{wanted!r} is not among this model's parameters, {names}")
+        raise Error(f"{wanted!r} is not among this model's parameters, {self._names()}")
 
     def _resolve(self, values: Values) -> list[float]:
         current = self._native.values
         if isinstance(values, Estimates):
-            values = values._by_parameter
+            values = dict(zip(values.parameters.index, values.values, strict=True))
         if isinstance(values, Mapping) or (isinstance(values, pd.Series) and _is_named(values)):
             for parameter, value in dict(values).items():
                 current[self._position(parameter)] = float(value)
@@ -243,7 +250,7 @@ class Model(Builder):
     def _maximise(self, with_priors: bool, tolerance: float, evaluation_limit: int) -> Estimates:
         limit = count(evaluation_limit, "`evaluation_limit`")
         found = _native.maximise(self._native, self.solver._native, with_priors, tolerance, limit)
-        return Estimates(self.parameters, found)
+        return Estimates(self._names(), found)
 
     def _update(self, parameter: Parameter, update: Update) -> tuple[int, _native._Update]:
         def call(nodes: Floats, parameters: list[float], seed: int) -> float:

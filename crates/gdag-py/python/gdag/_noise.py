@@ -18,6 +18,10 @@ class Noise:
 
     def __init__(self, value: Linear) -> None:
         self._value = expression(value)
+        self._given = value
+
+    def __repr__(self) -> str:
+        return f"{self._measure}({self._given!r})"
 
 
 class Precision(Noise):

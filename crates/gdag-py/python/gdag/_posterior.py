@@ -48,7 +48,7 @@ class Draw:
         elif isinstance(wanted, Node):
             found = draws[:, wanted._flat.indices()]
         else:
-            found = self._model._native.evaluate(wanted._flat, self._parameters, draws)
+            found = _native.evaluate(self._model._native, wanted._flat, self._parameters, draws)
         return shaped(found, self.values.shape[:-1] + wanted.shape)
 
     def __repr__(self) -> str:

@@ -10,7 +10,7 @@ class Prior:
 
     def __init__(self, family: str, *numbers: float) -> None:
         self._native = _native.Prior(family, numbers)
-        self._text = f"{family}({', '.join(repr(float(number)) for number in numbers)})"
+        self._family, self._numbers = family, tuple(map(float, numbers))
 
     @staticmethod
     def normal(mean: float, sd: float) -> Prior:
@@ -66,5 +66,8 @@ class Prior:
         """The normalised log density, which is minus infinity outside the support."""
         return self._native.log_density(value)
 
+    def __reduce__(self) -> tuple[type[Prior], tuple[object, ...]]:
+        return Prior, (self._family, *self._numbers)
+
     def __repr__(self) -> str:
-        return self._text
+        return f"{self._family}({', '.join(map(repr, self._numbers))})"

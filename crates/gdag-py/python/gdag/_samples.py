@@ -16,8 +16,6 @@ from ._errors import Error
 
 Method: TypeAlias = Literal["automatic", "independence", "random_walk", "nuts", "gibbs"]
 
-COLUMNS = ["mean", "sd", "lower", "median", "upper", "rhat", "ess_bulk", "ess_tail", "mcse_mean"]
-STATISTICS = ["log_density", "acceptance", "evaluations", "failures", "divergent", "step_size"]
 ARVIZ_STATISTICS = {
     "lp": "log_density",
     "acceptance_rate": "acceptance",
@@ -50,14 +48,16 @@ class Diagnosis:
 
     Attributes:
         variables: By name, each `mean`, `sd`, `rhat`, `ess_bulk`, `ess_tail` and `mcse_mean`, and
-            the 5%, 50% and 95% quantiles `lower`, `median` and `upper`. NaN is undefined.
+            the 5%, 50% and 95% quantiles `q5`, `median` and `q95`. NaN is undefined.
+        chains: The number of chains.
         warnings: Each reason not to trust the draws, with what to do about it.
         converged: Whether there are no warnings.
     """
 
     def __init__(self, found: dict[str, Any]) -> None:
         self._text: str = found["text"]
-        self.variables = pd.DataFrame(found["rows"], found["names"], COLUMNS, dtype=float)
+        self.variables = pd.DataFrame(found["variables"], found["names"], dtype=float)
+        self.chains: int = found["chains"]
         self.warnings: list[str] = found["warnings"]
         self.converged = not self.warnings
 
@@ -80,29 +80,26 @@ class Samples(Diagnosis):
     def __init__(
         self,
         run: dict[str, Any],
-        chains: int,
         shapes: Mapping[str, Shape] | None = None,
         averaged: Shape = (-1,),
     ) -> None:
         super().__init__(run["diagnosis"])
         names = self.variables.index
-        values = run["values"].reshape(chains, -1, len(names))
-        rows = pd.MultiIndex.from_product(
-            [range(chains), range(values.shape[1])], names=["chain", "draw"]
-        )
-        self._chains = (chains, values.shape[1])
+        self._extents = (self.chains, len(run["values"]) // (self.chains * len(names)))
+        rows = pd.MultiIndex.from_product(list(map(range, self._extents)), names=["chain", "draw"])
         self._shapes = dict.fromkeys(names, ()) if shapes is None else shapes
-        self.draws = pd.DataFrame(values.reshape(len(rows), -1), rows, names)
-        statistics = pd.DataFrame(run["statistics"], rows, STATISTICS)
-        self.statistics = statistics.astype({"step_size": float})
+        self.draws = pd.DataFrame(run["values"].reshape(len(rows), -1), rows, names)
+        self.statistics = pd.DataFrame(run["statistics"], rows).astype({"step_size": float})
         self.method: Method = run["method"]
         self.warmup: int = run["warmup"]
         self.means: Floats = run["means"].reshape(averaged)
         self.variances: Floats = run["variances"].reshape(averaged)
 
     def __getitem__(self, name: str) -> Floats:
+        if name not in self._shapes and name not in self.draws:
+            raise KeyError(f"{name!r} is not among the variables, {list(self._shapes)}")
         shape = self._shapes.get(name, ())
-        return self.draws[element_names(name, shape)].to_numpy().reshape(self._chains + shape)
+        return self.draws[element_names(name, shape)].to_numpy().reshape(self._extents + shape)
 
     def to_arviz(self) -> Any:
         """The draws and the sampler's statistics for ArviZ, which must be installed."""
@@ -111,7 +108,7 @@ class Samples(Diagnosis):
         groups = {
             "posterior": {name: self[name] for name in self._shapes},
             "sample_stats": {
-                theirs: self.statistics[ours].to_numpy().reshape(self._chains)
+                theirs: self.statistics[ours].to_numpy().reshape(self._extents)
                 for theirs, ours in ARVIZ_STATISTICS.items()
                 if self.statistics[ours].notna().any()
             },

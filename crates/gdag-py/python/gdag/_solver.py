@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from . import _native
 
 if TYPE_CHECKING:
     from ._model import Model
+
+_Settings: TypeAlias = tuple[float, str, int, int | None]
 
 
 class Cost(NamedTuple):
@@ -50,12 +52,19 @@ class Solver:
         memory_limit: float | None = None,
     ) -> None:
         limit = None if memory_limit is None else int(memory_limit)
-        self._native = _native.Solver(tolerance, ordering, workers, limit)
+        self.__setstate__((tolerance, ordering, workers, limit))
 
-    def __copy__(self) -> Solver:
-        other = object.__new__(Solver)
-        other._native = self._native.copy()
-        return other
+    # A copy or a pickle has the settings, but not the analysis.
+    def __getstate__(self) -> _Settings:
+        return self._settings
+
+    def __setstate__(self, settings: _Settings) -> None:
+        self._settings = settings
+        self._native = _native.Solver(*settings)
+
+    def __repr__(self) -> str:
+        text = "Solver(tolerance={!r}, ordering={!r}, workers={!r}, memory_limit={!r})"
+        return text.format(*self._settings)
 
     def analyse(self, model: Model) -> Cost:
         """Orders and analyses `model`, and says what conditioning it will take."""

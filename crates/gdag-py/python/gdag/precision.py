@@ -41,6 +41,12 @@ class FactorPattern:
         """The pattern of the Cholesky factor of a matrix with this graph, fill-in included."""
         return FactorPattern(_native.FactorPattern.from_graph(native_matrix(graph), order))
 
+    def with_order(self, order: ArrayLike) -> FactorPattern:
+        """This pattern, with its rows and columns standing for the variables in another order."""
+        variables = _arrays.integers(order, 1, "the order")
+        _arrays.count(variables.min(initial=0), "a variable")
+        return FactorPattern(self._native.with_order(variables.tolist()))
+
     @property
     def variables(self) -> int:
         """The number of variables."""
@@ -64,6 +70,12 @@ class FactorPattern:
     def samples_needed(self, mean: Mean = "zero") -> int:
         """The fewest samples for which the likelihood has a maximum."""
         return self._native.samples_needed(mean)
+
+    def __getstate__(self) -> tuple[Sparse, NDArray[np.int64]]:
+        return from_triplets(self._native.positions(), self.variables), self.order
+
+    def __setstate__(self, state: tuple[Sparse, NDArray[np.int64]]) -> None:
+        self._native = FactorPattern(state[0]).with_order(state[1])._native
 
 
 class Factor:
@@ -111,6 +123,9 @@ class Factor:
     def standardise(self, samples: ArrayLike) -> Floats:
         """`R @ x` for each sample, which is standard normal if the samples have this precision."""
         return self._native.standardise(_table(samples)).reshape(self.pattern.variables, -1).T
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Factor.from_theta, (self.pattern, self.theta)
 
 
 class Estimate:

@@ -1,0 +1,121 @@
+//! A formula at the estimates of its parameters.
+
+use std::sync::Mutex;
+
+use gdag_formula::{Component, Values};
+use numpy::{IntoPyArray, ToPyArray};
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+
+use crate::Array;
+use crate::error::{Result, invalid};
+use crate::runtime::{Job, wait_for};
+
+/// A coordinate's name, whether it holds times, and its values.
+type Coordinate = (String, bool, Py<PyAny>);
+/// A component's name, the coordinates of each dimension, and its values' means and sds.
+type Estimated<'py> = (String, Vec<Vec<Coordinate>>, Array<'py>, Array<'py>);
+
+fn dimensions(py: Python<'_>, component: &Component) -> PyResult<Vec<Vec<Coordinate>>> {
+    let convert = |coordinate: &gdag_formula::Coordinate| {
+        let values = match &coordinate.values {
+            Values::Numbers(values) | Values::Times(values) => {
+                values.to_pyarray(py).into_py_any(py)
+            }
+            Values::Labels(labels) => labels.into_py_any(py),
+        };
+        Ok((
+            coordinate.name.clone(),
+            matches!(coordinate.values, Values::Times(_)),
+            values?,
+        ))
+    };
+    let dimensions = component.dimensions().iter();
+    dimensions
+        .map(|coordinates| coordinates.iter().map(convert).collect())
+        .collect()
+}
+
+#[pyclass(frozen, module = "gdag._native")]
+pub struct Fitted {
+    fitted: Mutex<gdag_formula::Fitted>,
+    /// The one whose cancellation the solver obeys.
+    job: Job,
+}
+
+#[pymethods]
+impl Fitted {
+    /// The summary as JSON and as text.
+    fn summary(&self, py: Python<'_>) -> Result<(String, String)> {
+        let fitted = wait_for(py, &self.fitted)?;
+        let summary = fitted.summary();
+        Ok((
+            serde_json::to_string(summary).map_err(invalid)?,
+            summary.to_string(),
+        ))
+    }
+
+    /// The estimates in the model's own terms, which are not those of the summary.
+    fn values(&self, py: Python<'_>) -> Result<Vec<f64>> {
+        let fitted = wait_for(py, &self.fitted)?;
+        let model = fitted.regression().model();
+        model
+            .parameters()
+            .map(|parameter| Ok(model.get(parameter)?))
+            .collect()
+    }
+
+    fn response<'py>(&self, py: Python<'py>) -> Result<Array<'py>> {
+        Ok(wait_for(py, &self.fitted)?
+            .regression()
+            .response()
+            .to_pyarray(py))
+    }
+
+    fn means<'py>(&self, py: Python<'py>) -> Result<Array<'py>> {
+        Ok(self.ask(py, gdag_formula::Fitted::means)?.into_pyarray(py))
+    }
+
+    fn sds<'py>(&self, py: Python<'py>) -> Result<Array<'py>> {
+        Ok(self.ask(py, gdag_formula::Fitted::sds)?.into_pyarray(py))
+    }
+
+    fn components<'py>(&self, py: Python<'py>) -> Result<Vec<Estimated<'py>>> {
+        let estimates = self.ask(py, gdag_formula::Fitted::components)?;
+        let fitted = wait_for(py, &self.fitted)?;
+        let components = fitted.regression().components().iter().zip(estimates);
+        components
+            .map(|(component, estimates)| {
+                let (means, sds) = (
+                    estimates.means.into_pyarray(py),
+                    estimates.sds.into_pyarray(py),
+                );
+                Ok((
+                    component.name().into(),
+                    dimensions(py, component)?,
+                    means,
+                    sds,
+                ))
+            })
+            .collect()
+    }
+}
+
+impl Fitted {
+    pub fn new(fitted: gdag_formula::Fitted, job: Job) -> Self {
+        Self {
+            fitted: Mutex::new(fitted),
+            job,
+        }
+    }
+
+    fn ask<T: Send>(
+        &self,
+        py: Python<'_>,
+        question: fn(&mut gdag_formula::Fitted) -> gdag_formula::Result<T>,
+    ) -> Result<T> {
+        let fitted = &mut *wait_for(py, &self.fitted)?;
+        self.job.report("Finding the fitted values".into());
+        self.job.run(py, || Ok(question(fitted)?))
+    }
+}
