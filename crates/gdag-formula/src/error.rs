@@ -31,6 +31,9 @@ pub enum Error {
         /// What is wrong, and what to do about it.
         problem: String,
     },
+    /// Something is wrong with the table of new rows, and not with the data.
+    #[error(transparent)]
+    NewRows(Box<Self>),
     /// Part of a formula is malformed, or does not suit the data.
     #[error("{problem}\n{}", underlined(text, bytes))]
     Formula {
@@ -64,6 +67,10 @@ impl Error {
     pub(crate) fn on_line(line: usize, problem: impl Into<String>) -> Self {
         let problem = problem.into();
         Self::Line { line, problem }
+    }
+
+    pub(crate) fn in_new_rows(self) -> Self {
+        Self::NewRows(self.into())
     }
 }
 

@@ -35,6 +35,7 @@ mod layout;
 pub mod matrix;
 mod memory;
 mod node_table;
+mod prediction;
 mod regression;
 mod sampled;
 mod table;
@@ -42,12 +43,14 @@ mod table;
 pub use error::{Error, Result};
 pub use file::read_file;
 pub use fitted::{
-    ComponentEstimates, Fitted, FixedEstimate, Method, ParameterEstimate, Status, Summary,
+    ComponentEstimates, Fitted, FixedEstimate, LeaveOneOut, Method, ParameterEstimate, Status,
+    Summary,
 };
 pub use formula::Formula;
 pub use frame::{Column, Frame};
 pub use layout::{Coordinate, Graph, Values};
 pub use node_table::NodeTable;
+pub use prediction::Prediction;
 pub use regression::{Component, FixedEffect, Regression};
 pub use sampled::Sampled;
 pub use table::{Row, Table};

@@ -1,24 +1,17 @@
-//! Estimating a regression's parameters, and what follows from the estimates.
+//! A regression at the estimates of its parameters, and what follows from them.
 
 mod display;
 mod intervals;
+mod leave_one_out;
+mod search;
 mod summary;
 
-use gdag::{Estimates, Expression, Fit, Linear, Posterior, Solver, Trial};
+use gdag::{Linear, Posterior, Solver};
 
-use crate::regression::ATTEMPTS;
-use crate::{Component, Regression, Result};
+use crate::{Component, Prediction, Regression, Result};
 
+pub use self::leave_one_out::LeaveOneOut;
 pub use self::summary::{FixedEstimate, Method, ParameterEstimate, Status, Summary};
-
-/// Up to this many nodes, a model with a field is fitted from every starting point.
-const SMALL: usize = 5_000;
-
-/// Solving for so few predictions is cheaper than analysing a model that announces them.
-const FEW: usize = 64;
-
-/// A later attempt must gain this much log likelihood to count as another maximum.
-const GAIN: f64 = 1e-5;
 
 /// A [`Regression`] at the estimates of its parameters.
 ///
@@ -42,6 +35,8 @@ pub struct Fitted {
     regression: Regression,
     solver: Solver,
     summary: Summary,
+    values: Vec<f64>,
+    prediction: Option<Prediction>,
 }
 
 /// The posterior of each of a [`Component`]'s values, in their order.
@@ -52,86 +47,6 @@ pub struct ComponentEstimates {
     pub means: Vec<f64>,
     /// The standard deviations, which include the uncertainty of the fixed effects.
     pub sds: Vec<f64>,
-}
-
-impl Regression {
-    /// Estimates the parameters by REML, or by their posterior mode if any was given a prior.
-    ///
-    /// # Errors
-    /// If `solver` fails or is cancelled. Failure to converge is no error: see [`Summary::converged`].
-    pub fn fit(self, solver: Solver) -> Result<Fitted> {
-        self.fit_with_progress(solver, |_| ())
-    }
-
-    /// [`Self::fit`], calling `progress` after each evaluation of the likelihood.
-    pub fn fit_with_progress(
-        mut self,
-        mut solver: Solver,
-        mut progress: impl FnMut(Trial<'_>),
-    ) -> Result<Fitted> {
-        let mut evaluations = 0;
-        let mut count = |mut trial: Trial<'_>| {
-            evaluations += 1;
-            trial.evaluations = evaluations;
-            progress(trial);
-        };
-        // The likelihood of a field often has a second maximum, such as one without the field.
-        let is_thorough =
-            self.model.len() <= SMALL && self.components().iter().any(Component::is_field);
-        let mut best = self.maximise(0, &mut solver, &mut count)?;
-        for attempt in 1..ATTEMPTS {
-            if best.1.converged() && !is_thorough {
-                break;
-            }
-            match self.maximise(attempt, &mut solver, &mut count) {
-                Ok(other) if is_better(&other, &best) => best = other,
-                Err(error) if !error.is_recoverable() => return Err(error.into()),
-                _ => {}
-            }
-        }
-        best.1.assign_to(&mut self.model)?;
-        let summary = Summary::new(
-            &self,
-            &best.1,
-            evaluations,
-            &mut solver.posterior(&self.model)?,
-        )?;
-        Ok(Fitted {
-            regression: self,
-            solver,
-            summary,
-        })
-    }
-
-    /// The height and the place of the maximum that one starting point leads to.
-    fn maximise(
-        &mut self,
-        attempt: usize,
-        solver: &mut Solver,
-        progress: impl FnMut(Trial<'_>),
-    ) -> gdag::Result<(f64, Estimates)> {
-        self.parameters.start(&mut self.model, attempt)?;
-        let fit = Fit::new(&self.model).solver(solver).progress(progress);
-        if !self.parameters.have_priors {
-            return fit
-                .maximise_likelihood()
-                .map(|found| (found.log_marginal_likelihood(), found));
-        }
-        let found = fit.maximise_posterior()?;
-        let mut height = found.log_marginal_likelihood();
-        for parameter in self.model.parameters() {
-            height += self
-                .model
-                .parameter_prior(parameter)?
-                .log_density(found[parameter]);
-        }
-        Ok((height, found))
-    }
-}
-
-fn is_better(new: &(f64, Estimates), old: &(f64, Estimates)) -> bool {
-    let is_surer = new.1.converged() && !old.1.converged();
-    new.0 > old.0 + if is_surer { -GAIN } else { GAIN }
 }
 
 /// The means and the standard deviations of `count` expressions.
@@ -161,39 +76,32 @@ impl Fitted {
         &self.regression
     }
 
-    /// The fitted or predicted mean of each row of the frame, or NaN if it has no
-    /// [predictor](Regression::predictor).
-    pub fn means(&mut self) -> Result<Vec<f64>> {
-        let (regression, posterior) = self.posterior()?;
-        let mean = |row| {
-            regression
-                .predictor(row)
-                .map_or(Ok(f64::NAN), |row| posterior.mean(row))
-        };
-        Ok((0..regression.response().len())
-            .map(mean)
-            .collect::<gdag::Result<_>>()?)
+    /// The estimates in the model's own terms, for [`Regression::predict`] on more rows.
+    pub fn values(&self) -> &[f64] {
+        &self.values
     }
 
-    /// The standard deviation of each of the [means](Self::means), given the estimated parameters.
-    /// It leaves out the noise of a new response.
+    /// The fitted or predicted mean of each row of the frame, with its standard deviation.
+    pub fn predict(&mut self) -> Result<Prediction> {
+        let rows = 0..self.regression.response().len();
+        let prediction = match self.prediction.take() {
+            Some(known) => known,
+            None => self
+                .regression
+                .predict(&self.values, rows, &mut self.solver)?,
+        };
+        Ok(self.prediction.insert(prediction).clone())
+    }
+
+    /// The means of [`Self::predict`] alone, which cost far less.
+    pub fn means(&mut self) -> Result<Vec<f64>> {
+        let (regression, posterior) = self.posterior()?;
+        regression.means(&posterior, 0..regression.response().len())
+    }
+
+    /// The standard deviations of [`Self::predict`].
     pub fn sds(&mut self) -> Result<Vec<f64>> {
-        let regression = &self.regression;
-        let predictor = |row: usize| regression.predictor(row);
-        let announced = (regression.predicted.len() > FEW).then(|| {
-            let mut model = regression.model.clone();
-            let rows = regression.predicted.iter().map(|&row| row as usize);
-            rows.filter_map(predictor)
-                .for_each(|mean| model.announce(mean));
-            model
-        });
-        let mut posterior =
-            (self.solver).posterior(announced.as_ref().unwrap_or(&regression.model))?;
-        let mean = |row| predictor(row).into_iter().sum::<Expression>();
-        let variances = posterior.variances_of(regression.response().len(), mean)?;
-        let sd =
-            |(row, variance): (usize, f64)| predictor(row).map_or(f64::NAN, |_| variance.sqrt());
-        Ok(variances.into_iter().enumerate().map(sd).collect())
+        Ok(self.predict()?.sds)
     }
 
     /// The random effects and the fields, in the order of [`Regression::components`].

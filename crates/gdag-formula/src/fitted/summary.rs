@@ -3,7 +3,7 @@
 use gdag::{Estimates, Posterior};
 use serde::{Serialize, Serializer};
 
-use super::intervals::{self, QUANTILE};
+use super::intervals::QUANTILE;
 use super::moments;
 use crate::regression::RESIDUAL_SD;
 use crate::{Regression, Result};
@@ -104,17 +104,14 @@ impl Summary {
     pub(super) fn new(
         regression: &Regression,
         estimates: &Estimates,
-        evaluations: usize,
+        parameters: Vec<ParameterEstimate>,
         posterior: &mut Posterior<'_>,
     ) -> Result<Self> {
         let effects = regression.fixed_effects();
         let (means, sds) = moments(posterior, effects.len(), |index| &effects[index].value)?;
         let fixed =
             (0..effects.len()).map(|i| FixedEstimate::new(&effects[i].name, means[i], sds[i]));
-        let mut parameters = Vec::new();
-        for report in &regression.parameters.reports {
-            parameters.extend(intervals::estimate(report, &regression.model, estimates)?);
-        }
+        let cautions = regression.parameters.cautions_at(estimates.values());
         let components = regression.components().iter();
         Ok(Self {
             formula: regression.formula.clone(),
@@ -123,13 +120,13 @@ impl Summary {
             } else {
                 Method::Reml
             },
-            log_marginal_likelihood: estimates.log_marginal_likelihood(),
+            log_marginal_likelihood: posterior.log_marginal_likelihood(),
             residual_sd: parameters
                 .iter()
                 .rfind(|found| found.name == RESIDUAL_SD)
                 .map(|found| found.estimate),
             converged: estimates.converged(),
-            evaluations,
+            evaluations: estimates.evaluations(),
             observed: regression.observed,
             predicted: regression.predicted.len(),
             fixed: fixed.collect(),
@@ -138,7 +135,7 @@ impl Summary {
             components: components
                 .map(|own| (own.name().into(), own.description().into()))
                 .collect(),
-            notes: regression.notes().to_vec(),
+            notes: regression.notes().iter().cloned().chain(cautions).collect(),
         })
     }
 

@@ -19,7 +19,7 @@ use crate::{Error, Result};
 pub(crate) use self::algebra::Expansion;
 pub(crate) use self::arguments::arithmetic;
 pub(crate) use self::prior::NamedPrior;
-pub(crate) use self::process::{Axis, Dynamics, Family, PROCESSES, ProcessTerm};
+pub(crate) use self::process::{Areal, Axis, Dynamics, Family, PROCESSES, ProcessTerm};
 pub(crate) use self::syntax::{Kind, Syntax, number_as_in_r};
 pub(crate) use self::terms::{EffectsTerm, FieldTerm, Terms};
 
@@ -97,6 +97,17 @@ impl Formula {
         self.names().iter().any(is_used)
     }
 
+    /// Whether the right side names the column called `column`. A `.` names none.
+    pub fn predictor_uses(&self, column: &str) -> bool {
+        names(&self.right, column)
+    }
+
+    /// Whether a row to predict must have the column called `column`.
+    pub(crate) fn predictor_needs(&self, column: &str) -> bool {
+        let is_other = !column.is_empty() && !self.given().any(|given| names(given, column));
+        self.predictor_uses(column) || is_other && self.uses(column)
+    }
+
     /// Everything that may be the name of a column.
     pub(crate) fn names(&self) -> Vec<&str> {
         let mut names = Vec::new();
@@ -126,6 +137,12 @@ impl Formula {
     fn given(&self) -> impl Iterator<Item = &Syntax> {
         [&self.response].into_iter().chain(self.noise.syntax())
     }
+}
+
+fn names(syntax: &Syntax, column: &str) -> bool {
+    let mut is_named = false;
+    syntax.for_each_name(&mut |name| is_named |= same_name(name, column));
+    is_named
 }
 
 impl Noise {

@@ -25,11 +25,7 @@ pub(crate) enum Family {
         time: Axis,
         dynamics: Dynamics,
     },
-    Areal {
-        region: Syntax,
-        graph: Syntax,
-        is_intrinsic: bool,
-    },
+    Areal(Areal),
     Star {
         axes: Box<[Axis; 3]>,
     },
@@ -44,6 +40,15 @@ pub(crate) enum Dynamics {
     Autoregression { order: usize },
     RandomWalk { order: usize },
     Seasonal { period: usize },
+}
+
+#[derive(Debug)]
+pub(crate) struct Areal {
+    pub region: Syntax,
+    pub graph: Syntax,
+    pub is_intrinsic: bool,
+    /// Whether a region that the graph lacks is an island, and not a mistake.
+    pub adds_islands: bool,
 }
 
 /// A column whose values lie on a grid.
@@ -89,12 +94,14 @@ impl ProcessTerm {
                 series(time, step, Dynamics::Seasonal { period })
             }
             Some(name @ ("besag" | "car")) => {
-                let ([region, graph], []) = call.arguments(["region", "graph"], [])?;
-                Family::Areal {
+                let ([region, graph], [islands]) =
+                    call.arguments(["region", "graph"], ["islands"])?;
+                Family::Areal(Areal {
                     region: region.clone(),
                     graph: graph.clone(),
                     is_intrinsic: name == "besag",
-                }
+                    adds_islands: islands.map_or(Ok(false), Syntax::flag)?,
+                })
             }
             Some("star") => {
                 let ([x, y, time], [step]) = call.arguments(["x", "y", "time"], ["step"])?;
@@ -109,7 +116,19 @@ impl ProcessTerm {
             _ => return Ok(None),
         };
         let syntax = call.clone();
-        Ok(Some(Self { syntax, family }))
+        let term = Self { syntax, family };
+        // Other packages group a series with a bar, which here would be a logical "or".
+        for coordinate in term.coordinates() {
+            if let Kind::Chain(time, rest) = &coordinate.kind
+                && let [("|" | "||", group)] = &rest[..]
+            {
+                let function = call.function().unwrap_or_default();
+                return Err(coordinate.error(format!(
+                    "for one in each group, write `iid({group}):{function}({time})`"
+                )));
+            }
+        }
+        Ok(Some(term))
     }
 
     pub fn independent_groups(&self) -> Option<&[Syntax]> {
@@ -127,7 +146,7 @@ impl ProcessTerm {
                 coordinates: all, ..
             } => all.iter().collect(),
             Family::Series { time, .. } => vec![&time.column],
-            Family::Areal { region, .. } => vec![region],
+            Family::Areal(areal) => vec![&areal.region],
             Family::Star { axes } => axes.iter().map(|axis| &axis.column).collect(),
         }
     }

@@ -4,18 +4,19 @@ use std::borrow::Cow;
 
 use super::dates::read_dates;
 use super::polynomial::standardised;
-use super::{Cells, Frame};
+use super::{Cells, Factor, Frame, month_of};
 use crate::Result;
-use crate::error::choices;
+use crate::error::suggestion;
 use crate::formula::{PROCESSES, Syntax};
 
 type Elementwise = (&'static str, fn(f64) -> f64);
 
-const ELEMENTWISE: [Elementwise; 11] = [
+const ELEMENTWISE: [Elementwise; 12] = [
     ("log2", f64::log2),
     ("log10", f64::log10),
     ("log1p", f64::ln_1p),
     ("exp", f64::exp),
+    ("qlogis", |p| (p / (1.0 - p)).ln()),
     ("sqrt", f64::sqrt),
     ("abs", f64::abs),
     ("sin", f64::sin),
@@ -25,9 +26,11 @@ const ELEMENTWISE: [Elementwise; 11] = [
     ("ceiling", f64::ceil),
 ];
 
-const OTHER_FUNCTIONS: [&str; 12] = [
+const OTHER_FUNCTIONS: [&str; 16] = [
     "I",
     "log",
+    "round",
+    "ifelse",
     "pmin",
     "pmax",
     "scale",
@@ -37,8 +40,13 @@ const OTHER_FUNCTIONS: [&str; 12] = [
     "relevel",
     "as.numeric",
     "as.Date",
+    "weekdays",
+    "months",
     "offset",
 ];
+
+/// What mgcv and splines call a smooth function of a covariate.
+const SMOOTHS: [&str; 5] = ["s", "te", "ns", "bs", "gp"];
 
 impl Frame {
     pub(super) fn call(&self, function: &str, call: &Syntax) -> Result<Cow<'_, Cells>> {
@@ -52,6 +60,24 @@ impl Frame {
                 let divisor = base.map_or(Ok(1.0), |base| base.number().map(f64::ln))?;
                 Cells::Numbers(self.map(x, call, |x| x.ln() / divisor)?)
             }
+            "round" => {
+                let ([x], [digits]) = call.arguments(["x"], ["digits"])?;
+                let scale = 10_f64.powf(digits.map_or(Ok(0.0), Syntax::number)?.round());
+                Cells::Numbers(self.map(x, call, |x| (x * scale).round_ties_even() / scale)?)
+            }
+            "ifelse" => {
+                let (arguments, []) = call.arguments(["test", "yes", "no"], [])?;
+                let [test, yes, no] = arguments.map(|argument| self.numbers(argument));
+                let (test, yes, no) = (test?, yes?, no?);
+                let pick = |row: usize| match test[row] {
+                    0.0 => no[row],
+                    missing if missing.is_nan() => missing,
+                    _ => yes[row],
+                };
+                Cells::Numbers((0..self.len()).map(pick).collect())
+            }
+            "weekdays" => self.calendar(only()?, "%A")?,
+            "months" => self.calendar(only()?, "%B")?,
             "pmin" | "pmax" => {
                 let ([a, b], []) = call.arguments(["x", "y"], [])?;
                 let pick = if function == "pmin" {
@@ -81,6 +107,18 @@ impl Frame {
         }))
     }
 
+    /// The part of each date that `format` spells, as a factor.
+    fn calendar(&self, dates: &Syntax, format: &str) -> Result<Cells> {
+        let Cells::Times(times) = &*self.measured(dates)? else {
+            return Err(dates.error("expected dates; read numbers with `as.Date(day, \"%Y%m%d\")`"));
+        };
+        let part =
+            |time| month_of(time).map_or(String::new(), |(_, day)| day.format(format).to_string());
+        Ok(Cells::Categories(
+            Factor::of_numbers(&times.seconds, part).sorted(),
+        ))
+    }
+
     fn dates(&self, call: &Syntax) -> Result<Cells> {
         let ([x], [format]) = call.arguments(["x"], ["format"])?;
         let (text, format) = (self.factor(x)?, format.map(Syntax::text).transpose()?);
@@ -100,14 +138,19 @@ fn elementwise(function: &str, call: &Syntax) -> Result<fn(f64) -> f64> {
             &ELEMENTWISE.map(|(name, _)| name),
         ]
         .concat();
-        call.error(match names.contains(&function) {
-            true => {
-                format!("`{function}` makes a term, and cannot stand where one value is needed")
-            }
-            false => format!(
-                "there is no term or function `{function}`; {}",
-                choices(function, &names)
-            ),
+        let unknown = |advice| format!("there is no term or function `{function}`; {advice}");
+        // Formulas in Python write `C(g)` and `np.log(x)`.
+        let meant = if function == "C" {
+            "factor"
+        } else {
+            function.trim_start_matches("np.")
+        };
+        call.error(if names.contains(&function) {
+            format!("`{function}` makes a term, and cannot stand where one value is needed")
+        } else if SMOOTHS.contains(&function) {
+            unknown("for a smooth curve, write `rw2(round(x, 1))` or `poly(x, 3)`".into())
+        } else {
+            unknown(suggestion(meant, &names).unwrap_or(format!("there are {}", names.join(", "))))
         })
     })
 }

@@ -11,7 +11,7 @@ mod rows;
 mod text;
 mod variable;
 
-use std::borrow::Cow;
+use std::ops::Range;
 use std::path::PathBuf;
 
 use crate::error::{choices, excerpt};
@@ -48,6 +48,8 @@ pub struct Frame {
     graphs: Vec<(String, Graph)>,
     /// The line of each row, if the frame came from a file.
     lines: Vec<u32>,
+    /// How many of the last rows came from a second table, to be predicted.
+    new_rows: usize,
     /// Where else to look for a graph's file.
     folder: Option<PathBuf>,
 }
@@ -103,6 +105,11 @@ impl Frame {
         self.len() == 0
     }
 
+    /// The rows that came from the second table of [`Self::read_with_new_rows`].
+    pub fn new_rows(&self) -> Range<usize> {
+        self.len() - self.new_rows..self.len()
+    }
+
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         self.names.iter().map(String::as_str)
     }
@@ -128,21 +135,26 @@ impl Frame {
     }
 
     /// The graph that `syntax` names.
-    pub(crate) fn graph(&self, syntax: &Syntax) -> Result<Cow<'_, Graph>> {
+    pub(crate) fn graph(&self, syntax: &Syntax) -> Result<Graph> {
         let name = syntax.text()?;
         if let Some((_, graph)) = self.graphs.iter().rfind(|(known, _)| *known == name) {
-            return Ok(Cow::Borrowed(graph));
+            return Ok(graph.clone());
         }
         let path = PathBuf::from(&name);
         let beside = self.folder.as_ref().map(|folder| folder.join(&path));
         let path = beside.filter(|_| !path.exists()).unwrap_or(path);
-        let graph = Graph::read(path).map_err(|error| syntax.error(format!("{name}: {error}")))?;
-        Ok(Cow::Owned(graph))
+        if !self.graphs.is_empty() && !path.exists() {
+            let known = Vec::from_iter(self.graphs.iter().map(|(known, _)| known));
+            let advice = choices(&name, &known);
+            return Err(syntax.error(format!("there is no graph or file `{name}`; {advice}")));
+        }
+        Graph::read(path).map_err(|error| syntax.error(format!("{name}: {error}")))
     }
 
     /// What a message calls `row`.
     pub(crate) fn place(&self, row: usize) -> String {
         match self.lines.get(row) {
+            Some(line) if self.new_rows().contains(&row) => format!("line {line} of the new rows"),
             Some(line) => format!("line {line}"),
             None => format!("row {}", row + 1),
         }
@@ -151,6 +163,9 @@ impl Frame {
     /// An error about `row`, which names its line if it has one.
     pub(crate) fn error(&self, row: usize, problem: String) -> Error {
         match self.lines.get(row) {
+            Some(&line) if self.new_rows().contains(&row) => {
+                Error::on_line(line as usize, problem).in_new_rows()
+            }
             Some(&line) => Error::on_line(line as usize, problem),
             None => Error::Row {
                 row: row + 1,

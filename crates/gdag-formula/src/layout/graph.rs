@@ -24,12 +24,16 @@ use crate::{Error, Result, Table, file, read_file};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Graph {
     regions: Vec<String>,
-    neighbours: Neighbours,
+    /// Ascending, and each once with its lesser end first.
+    edges: Vec<(usize, usize)>,
 }
 
 impl Graph {
     /// The graph with these `edges`, each given once or both ways, and any `others` of its regions,
     /// such as islands. An edge from a region to itself only names the region.
+    ///
+    /// # Errors
+    /// If a name is empty, as a missing value would be.
     pub fn new<S: AsRef<str>>(
         edges: impl IntoIterator<Item = (S, S)>,
         others: impl IntoIterator<Item = S>,
@@ -44,9 +48,17 @@ impl Graph {
         let edges = names.codes[..count]
             .chunks(2)
             .filter(|ends| ends[0] != ends[1]);
-        let edges = edges.map(|ends| (ends[0] as usize, ends[1] as usize));
+        let mut edges = Vec::from_iter(
+            edges.map(|ends| (ends[0].min(ends[1]) as usize, ends[0].max(ends[1]) as usize)),
+        );
+        edges.sort_unstable();
+        edges.dedup();
+        if names.levels.iter().any(String::is_empty) {
+            let problem = "a region of the graph has no name; list an island apart from the edges";
+            return Err(Error::Data(problem.into()));
+        }
         Ok(Self {
-            neighbours: Neighbours::new(names.levels.len(), edges)?,
+            edges,
             regions: names.levels,
         })
     }
@@ -83,8 +95,16 @@ impl Graph {
         &self.regions
     }
 
-    pub(crate) fn neighbours(&self) -> &Neighbours {
-        &self.neighbours
+    /// Adds regions without neighbours, after the others.
+    pub(crate) fn add_islands(&mut self, names: &[&String]) {
+        self.regions.extend(names.iter().copied().cloned());
+    }
+
+    pub(crate) fn neighbours(&self) -> Result<Neighbours> {
+        Ok(Neighbours::new(
+            self.regions.len(),
+            self.edges.iter().copied(),
+        )?)
     }
 
     /// The position among the regions of each of `names`. A number may be spelt differently, since

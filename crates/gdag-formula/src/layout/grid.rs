@@ -284,7 +284,7 @@ fn scattered(axis: &Axis, fine: Option<String>) -> Error {
     });
     axis.column.error(format!(
         "the values of `{0}` are not on a regular grid{fine}; \
-         set `step =`, round them, or use `matern({0})`, which needs no grid",
+         set `step =`, round them as in `round({0}, 1)`, or use `matern({0})`, which needs no grid",
         axis.column
     ))
 }

@@ -29,9 +29,12 @@ pub(super) struct Builder<'a> {
     pub notes: Vec<String>,
 }
 
-pub(super) fn build(formula: &Formula, frame: &Frame) -> Result<Regression> {
-    let terms = formula.terms(frame.names())?;
-    let response = Response::new(formula, &terms, frame)?;
+pub(super) fn build(
+    formula: &Formula,
+    frame: &Frame,
+    terms: &Terms,
+    response: Response,
+) -> Result<Regression> {
     let (rows, observed) = (&response.rows, response.rows.observed());
     let mut design = Design::new(&terms.fixed, frame, rows)?;
     let notes = take(&mut design.notes);
@@ -49,7 +52,11 @@ pub(super) fn build(formula: &Formula, frame: &Frame) -> Result<Regression> {
         unpredictable: take(&mut basis.unpredictable),
         notes,
     };
-    let components = builder.add_components(&terms, &basis)?;
+    let components = builder.add_components(terms, &basis)?;
+    // Priors may settle what the data leave open.
+    if formula.priors.is_empty() {
+        (components.iter()).try_for_each(|own| check_distinct(own, &basis, observed))?;
+    }
     let aliased = take(&mut basis.aliased);
     let (fixed, fixed_effects) = FixedPart::new(&mut builder.model, basis, rows.len());
     let predictors = Predictors {
@@ -76,6 +83,9 @@ pub(super) fn build(formula: &Formula, frame: &Frame) -> Result<Regression> {
             .filter(|&row| positions[row as usize].is_some())
             .collect(),
         response: response.values,
+        noise: response.noise,
+        of_observed_rows: None,
+        is_announced: false,
         model,
         parameters,
         aliased,
@@ -85,6 +95,24 @@ pub(super) fn build(formula: &Formula, frame: &Frame) -> Result<Regression> {
         positions,
         notes,
     })
+}
+
+/// Refuses a random term that the fixed effects span. The likelihood is then flat in its variance,
+/// and the fixed effects' standard errors would be arbitrary.
+fn check_distinct(component: &Component, basis: &Basis, observed: usize) -> Result<()> {
+    for (coefficient, draw) in component.draws(observed, basis.columns.len()) {
+        if !Redundancy::new(basis, &[vec![draw]], observed)?.pins[0].is_empty() {
+            let name = component.name();
+            let term = coefficient.map_or(format!("`{name}`"), |coefficient| {
+                format!("the `{coefficient}` of each `{name}`")
+            });
+            return Err(Error::Data(format!(
+                "the fixed effects already fit {term} freely, which leaves nothing to estimate its \
+                 variance; remove the random term, or the fixed effects that repeat it"
+            )));
+        }
+    }
+    Ok(())
 }
 
 impl Builder<'_> {
@@ -167,6 +195,16 @@ impl Builder<'_> {
             rows,
         );
         positions
+    }
+
+    /// Such as "70 groups, 27 of them without a response", given the index of each position.
+    pub(super) fn counted(&self, noun: &str, count: usize, indices: &[u32]) -> String {
+        let mut has_response = vec![false; count];
+        (indices[..self.rows.observed()].iter()).for_each(|&at| has_response[at as usize] = true);
+        match has_response.iter().filter(|has| !**has).count() {
+            0 => format!("{count} {noun}"),
+            lacking => format!("{count} {noun}, {lacking} of them without a response"),
+        }
     }
 
     fn note_rows(&mut self, reason: &str, rows: Vec<usize>) {

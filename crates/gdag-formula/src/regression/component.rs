@@ -1,9 +1,12 @@
 //! A random term of a model, as an array of values with labels.
 
+use foldhash::HashMap;
 use gdag::components::{Effects, Field};
 use gdag::{Expression, Linear, Term};
+use rand::RngExt;
 
 use crate::Coordinate;
+use crate::design::Vector;
 
 /// The random effects or the field of one term: an array whose last index runs fastest.
 ///
@@ -57,6 +60,25 @@ impl Component {
             .collect()
     }
 
+    /// The index along `dimension` of the value at `offset` in the array.
+    ///
+    /// # Panics
+    /// Like a slice, if there is no such dimension.
+    pub fn index(&self, offset: usize, dimension: usize) -> usize {
+        let len = |coordinates: &Vec<Coordinate>| coordinates[0].values.len();
+        let stride: usize = self.dimensions[dimension + 1..].iter().map(len).product();
+        offset / stride % len(&self.dimensions[dimension])
+    }
+
+    /// Each coordinate of the value at `offset`, as text.
+    pub fn labels(&self, offset: usize) -> impl Iterator<Item = String> {
+        let dimensions = self.dimensions.iter().enumerate();
+        dimensions.flat_map(move |(dimension, coordinates)| {
+            let index = self.index(offset, dimension);
+            coordinates.iter().map(move |own| own.values.label(index))
+        })
+    }
+
     /// The value at `offset` in the array, in terms of the model's nodes.
     ///
     /// # Panics
@@ -68,6 +90,52 @@ impl Component {
             }
             Nodes::Field(field) => field[offset].into(),
         }
+    }
+
+    /// The number of values outside the smallest product of indices that holds the first `positions`.
+    pub(super) fn unreached(&self, positions: usize) -> usize {
+        let shape = self.shape();
+        let reached = |dimension: usize| {
+            let mut occurs = vec![false; shape[dimension]];
+            for &cell in &self.cells[..positions] {
+                occurs[self.index(cell as usize, dimension)] = true;
+            }
+            occurs.into_iter().filter(|&occurs| occurs).count()
+        };
+        shape.iter().product::<usize>() - (0..shape.len()).map(reached).product::<usize>()
+    }
+
+    /// What arbitrary values add to the first `positions`, for a field or for each named coefficient
+    /// that has `most` values there at most. Whatever spans this spans the term.
+    pub(super) fn draws(&self, positions: usize, most: usize) -> Vec<(Option<String>, Vector)> {
+        let names = match self.nodes {
+            Nodes::Field(_) => vec![None],
+            Nodes::Effects(..) => {
+                let labels = &self.dimensions[1][0].values;
+                Vec::from_iter((0..labels.len()).map(|index| Some(labels.label(index))))
+            }
+        };
+        let (width, mut generator) = (names.len(), gdag::seeded(0));
+        let draw = |(coefficient, name)| {
+            let (mut values, mut sum) = (HashMap::default(), Vec::new());
+            for (at, cell) in self.cells[..positions].iter().enumerate() {
+                let covariate = *self
+                    .covariates
+                    .get(at * width + coefficient)
+                    .unwrap_or(&1.0);
+                if covariate != 0.0 {
+                    let value = values
+                        .entry(cell)
+                        .or_insert_with(|| generator.random::<f64>());
+                    sum.push((at as u32, covariate * *value));
+                }
+                if values.len() > most {
+                    return None;
+                }
+            }
+            (!sum.is_empty()).then(|| (name, Vector::sparse(sum)))
+        };
+        names.into_iter().enumerate().filter_map(draw).collect()
     }
 
     /// Visits what this adds to the mean at `position`.

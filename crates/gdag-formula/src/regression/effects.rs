@@ -58,7 +58,7 @@ impl Builder<'_> {
             } else {
                 by_rows.collect()
             },
-            description: format!("{} groups", groups.levels.len()),
+            description: self.counted("groups", groups.levels.len(), &groups.codes),
             dimensions: vec![
                 vec![Coordinate::new(&name, Values::Labels(groups.levels))],
                 vec![Coordinate::new("coefficient", Values::Labels(labels))],
@@ -109,7 +109,7 @@ impl Builder<'_> {
         {
             format!(
                 "`{name}` has a level for each row, so its effects cannot be told from the \
-                 noise; remove this random effect"
+                 noise; remove this random effect, whose part `residual_sd` plays"
             )
         } else if design.columns.len() > MOST_COEFFICIENTS {
             format!(

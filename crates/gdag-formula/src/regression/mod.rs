@@ -16,6 +16,7 @@ use gdag::{Linear, Model};
 use self::builder::Builder;
 use self::parameters::Parameters;
 use self::predictors::Predictors;
+use self::response::Response;
 use crate::{Formula, Frame, Result};
 
 pub use self::component::Component;
@@ -54,12 +55,18 @@ pub struct Regression {
     pub(crate) aliased: Vec<String>,
     /// The rows that were not observed, but have a predictor.
     pub(crate) predicted: Vec<u32>,
+    /// Whether the model announces their predictors.
+    pub(crate) is_announced: bool,
     pub(crate) observed: usize,
+    /// The same without the rows to predict, if they would slow a fit by enlarging its fields.
+    pub(crate) of_observed_rows: Option<Box<Self>>,
     predictors: Predictors,
     fixed_effects: Vec<FixedEffect>,
     /// For each row of the frame, its position if it has a predictor.
     positions: Vec<Option<u32>>,
     response: Vec<f64>,
+    /// The noise of each observed position, but for a common factor. Empty if all are equal.
+    noise: Vec<f64>,
     notes: Vec<String>,
 }
 
@@ -70,7 +77,19 @@ impl Regression {
     /// # Errors
     /// If the formula does not suit the data. The error points at the term or names the row.
     pub fn new(formula: &Formula, frame: &Frame) -> Result<Self> {
-        builder::build(formula, frame)
+        let terms = formula.terms(frame.names())?;
+        let build = |response| builder::build(formula, frame, &terms, response);
+        let response = || Response::new(formula, &terms, frame);
+        let mut regression = build(response()?)?;
+        let (observed, nodes) = (regression.observed, regression.model.latent_count());
+        let unreached = regression.components().iter().filter(|own| own.is_field());
+        let unreached: usize = unreached.map(|field| field.unreached(observed)).sum();
+        if !regression.predicted.is_empty() && unreached > nodes / 5 {
+            let smaller = build(response()?.without_predictions()).ok();
+            let is_smaller = |other: &Self| other.model.latent_count() < nodes;
+            regression.of_observed_rows = smaller.filter(is_smaller).map(Box::new);
+        }
+        Ok(regression)
     }
 
     /// The model, whose parameters have their priors and start at estimates from moments.
@@ -122,5 +141,14 @@ impl Regression {
     /// What a reader of the results should know, such as which rows and columns were left out.
     pub fn notes(&self) -> &[String] {
         &self.notes
+    }
+
+    /// Each observed row of the frame, with its noise but for a common factor.
+    pub(crate) fn relative_noise(&self) -> impl Iterator<Item = (usize, f64)> {
+        let positions = self.positions.iter().enumerate();
+        positions.filter_map(|(row, position)| {
+            let position = (*position)? as usize;
+            (position < self.observed).then(|| (row, *self.noise.get(position).unwrap_or(&1.0)))
+        })
     }
 }

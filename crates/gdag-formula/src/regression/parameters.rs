@@ -49,6 +49,8 @@ pub(crate) struct Parameters {
     pub reports: Vec<Report>,
     /// Whether the user gave any of them a prior.
     pub have_priors: bool,
+    /// A parameter, a value above which it deserves a note, and the note.
+    cautions: Vec<(Parameter, f64, String)>,
     names: Vec<String>,
     guesses: Vec<[f64; ATTEMPTS]>,
     /// The user's priors that no parameter has taken yet.
@@ -60,6 +62,7 @@ impl Parameters {
         Self {
             reports: Vec::new(),
             have_priors: false,
+            cautions: Vec::new(),
             names: Vec::new(),
             guesses: Vec::new(),
             priors: formula.priors.clone(),
@@ -122,6 +125,21 @@ impl Parameters {
 
     pub(super) fn guess(&mut self, parameter: Parameter, guesses: [f64; ATTEMPTS]) {
         self.guesses[parameter.index()] = guesses;
+    }
+
+    /// Notes that `parameter` "is" this `state` if its estimate exceeds `limit`.
+    pub(super) fn caution(&mut self, parameter: Parameter, limit: f64, state: &str) {
+        let note = format!("`{}` is {state}", self.names[parameter.index()]);
+        self.cautions.push((parameter, limit, note));
+    }
+
+    /// The notes that the parameters deserve at these `values`.
+    pub fn cautions_at(&self, values: &[f64]) -> impl Iterator<Item = String> {
+        let applies = |caution: &&(Parameter, f64, String)| values[caution.0.index()] > caution.1;
+        self.cautions
+            .iter()
+            .filter(applies)
+            .map(|caution| caution.2.clone())
     }
 
     /// Reports `parameter` as it is.

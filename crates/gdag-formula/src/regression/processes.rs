@@ -4,11 +4,17 @@ use gdag::components::{Matern, Process};
 use gdag::{Parameter, Prior};
 
 use super::{Builder, Link};
-use crate::error::{excerpt, suggestion};
-use crate::formula::{Axis, Dynamics, Family, ProcessTerm, Syntax};
+use crate::error::{listed, suggestion};
+use crate::formula::{Areal, Axis, Dynamics, Family, ProcessTerm, Syntax};
 use crate::frame::{Factor, lookalikes};
 use crate::layout::Grid;
-use crate::{Coordinate, Result, Values};
+use crate::{Coordinate, Graph, Result, Values};
+
+/// A series whose ends are more correlated than this cannot be told from one that is not stationary.
+const UNDECAYED: f64 = 0.99;
+
+/// The same holds of a Matérn field whose range is so many times its points' extent.
+const BEYOND: f64 = 5.0;
 
 pub(super) struct Placed {
     pub process: Process,
@@ -51,16 +57,6 @@ impl Dimension {
             tuning,
         }
     }
-
-    /// A dimension whose indices have no order, and are called by this plural `noun`.
-    fn unordered(coordinates: Vec<Coordinate>, indices: Vec<u32>, noun: &str) -> Self {
-        Self {
-            description: format!("{} {noun}", coordinates[0].values.len()),
-            coordinates,
-            indices,
-            tuning: Tuning::None,
-        }
-    }
 }
 
 impl Placed {
@@ -82,20 +78,26 @@ impl Builder<'_> {
                 let coordinates = vec![Coordinate::new(name, Values::Labels(levels))];
                 Ok(Placed::new(
                     process,
-                    Dimension::unordered(coordinates, codes, "groups"),
+                    self.unordered(coordinates, codes, "groups"),
                 ))
             }
             Family::Series { time, dynamics } => self.series(term, time, *dynamics),
-            Family::Areal {
-                region,
-                graph,
-                is_intrinsic,
-            } => self.areal(term, region, graph, *is_intrinsic),
+            Family::Areal(areal) => self.areal(term, areal),
             Family::Star { axes } => self.star(term, axes),
             Family::Matern {
                 coordinates,
                 choices,
             } => self.matern(term, coordinates, *choices),
+        }
+    }
+
+    /// A dimension whose indices have no order, and are called by this plural `noun`.
+    fn unordered(&self, coordinates: Vec<Coordinate>, indices: Vec<u32>, noun: &str) -> Dimension {
+        Dimension {
+            description: self.counted(noun, coordinates[0].values.len(), &indices),
+            coordinates,
+            indices,
+            tuning: Tuning::None,
         }
     }
 
@@ -105,6 +107,14 @@ impl Builder<'_> {
                 let grid = self.grid(term, time, 1, false)?;
                 let parameter = self.correlation(term, "rho")?;
                 let process = Process::ar1_at(&mut self.model, &grid.steps.levels, parameter)?;
+                let span = grid.steps.levels[grid.len() - 1] as f64;
+                let state = format!(
+                    "so near 1 that its term hardly varies along `{0}`, or drifts freely; \
+                     try the model without `ar1({0})`, or with `rw1({0})` in its place.",
+                    time.column
+                );
+                self.parameters
+                    .caution(parameter, UNDECAYED.powf(span.recip()), &state);
                 let gap = grid.median_gap;
                 (process, grid, Tuning::Correlation { parameter, gap })
             }
@@ -167,7 +177,7 @@ impl Builder<'_> {
         Ok(parameter)
     }
 
-    /// Also reports an autoregression's coefficients, by Durbin's recursion.
+    /// Also reports an autoregression's coefficients.
     fn report_coefficients(&mut self, term: &ProcessTerm, partials: Vec<Parameter>) {
         let output = |lag| {
             (
@@ -178,65 +188,50 @@ impl Builder<'_> {
         let outputs = (1..=partials.len()).map(output).collect();
         self.parameters
             .report_as(partials.clone(), outputs, move |_, values| {
-                let extend = |weights: Vec<f64>, partial: f64| {
-                    let earlier = weights.iter().zip(weights.iter().rev());
-                    earlier
-                        .map(|(a, b)| a - partial * b)
-                        .chain([partial])
-                        .collect()
-                };
-                Ok(partials
-                    .iter()
-                    .map(|partial| values[partial.index()])
-                    .fold(Vec::new(), extend))
+                let partials = partials.iter().map(|partial| values[partial.index()]);
+                Ok(Process::autoregression_weights(&Vec::from_iter(partials)))
             });
     }
 
-    fn areal(
-        &mut self,
-        term: &ProcessTerm,
-        region: &Syntax,
-        source: &Syntax,
-        is_intrinsic: bool,
-    ) -> Result<Placed> {
-        let (_, regions) = self.groups(std::slice::from_ref(region))?;
-        let graph = self.frame.graph(source)?;
-        self.notes.extend(lookalikes(graph.regions(), source));
-        let locate = |(level, position): (usize, Option<u32>)| {
-            position.ok_or_else(|| {
-                let name = &regions.levels[level];
-                let advice = suggestion(name, graph.regions())
-                    .map_or(String::new(), |near| format!(" ({near})"));
-                self.frame.error(
-                    self.rows.all()[regions.first_row_of(level)] as usize,
-                    format!(
-                        "the region `{}` is not in the graph {source}{advice}; \
-                     correct it, or add it to the graph, alone if it is an island",
-                        excerpt(name)
-                    ),
-                )
-            })
-        };
-        let positions = graph
-            .positions(&regions.levels)
+    fn areal(&mut self, term: &ProcessTerm, areal: &Areal) -> Result<Placed> {
+        let (_, regions) = self.groups(std::slice::from_ref(&areal.region))?;
+        let mut graph = self.frame.graph(&areal.graph)?;
+        self.notes.extend(lookalikes(graph.regions(), &areal.graph));
+        let positions = graph.positions(&regions.levels);
+        let absent =
+            Vec::from_iter((0..positions.len()).filter(|&level| positions[level].is_none()));
+        if let Some(&first) = absent.first() {
+            let names = Vec::from_iter(absent.iter().map(|&level| &regions.levels[level]));
+            if !areal.adds_islands {
+                let row = self.rows.all()[regions.first_row_of(first)] as usize;
+                return Err(self
+                    .frame
+                    .error(row, not_in_graph(&names, &graph, &areal.graph)));
+            }
+            self.notes
+                .push(format!("Taken as islands: {}.", listed(&names)));
+            graph.add_islands(&names);
+        }
+        let mut added = (graph.regions().len() - absent.len()) as u32..;
+        let positions = positions
             .into_iter()
-            .enumerate()
-            .map(locate);
-        let indices = regions.spread(&positions.collect::<Result<Vec<_>>>()?, 0);
-        let process = if is_intrinsic {
-            Process::besag(graph.neighbours())?
+            .filter_map(|own| own.or_else(|| added.next()));
+        let indices = regions.spread(&Vec::from_iter(positions), 0);
+        let neighbours = graph.neighbours()?;
+        let process = if areal.is_intrinsic {
+            Process::besag(&neighbours)?
         } else {
             let rho = self.correlation(term, "rho")?;
             self.parameters.guess(rho, [0.8, 0.99, 0.8, -0.5]);
-            Process::car(&mut self.model, graph.neighbours(), rho)
+            Process::car(&mut self.model, &neighbours, rho)
         };
         let coordinates = vec![Coordinate::new(
-            region,
+            &areal.region,
             Values::Labels(graph.regions().to_vec()),
         )];
         Ok(Placed::new(
             process,
-            Dimension::unordered(coordinates, indices, "regions"),
+            self.unordered(coordinates, indices, "regions"),
         ))
     }
 
@@ -265,7 +260,7 @@ impl Builder<'_> {
         let noun = format!("sites, with {} and {}", x.description(), y.description());
         let dimensions = vec![
             Dimension::of_grid(times, Tuning::Correlation { parameter, gap: 1 }),
-            Dimension::unordered(coordinates, sites.codes, &noun),
+            self.unordered(coordinates, sites.codes, &noun),
         ];
         Ok(Placed {
             process,
@@ -305,6 +300,9 @@ impl Builder<'_> {
         self.parameters
             .guess(range, [0.15, 0.5, 0.15, 0.03].map(|share| share * diameter));
         self.parameters.report(range, Link::Log);
+        let state = "far beyond the points' extent, where the data cannot tell it from the sd; \
+                     give it a prior, or on a line use `rw1` or `rw2`.";
+        self.parameters.caution(range, BEYOND * diameter, state);
         let is_predicted = |point| observed.binary_search(&point).is_err();
         let process = Process::matern_predicting(
             &mut self.model,
@@ -318,7 +316,19 @@ impl Builder<'_> {
         let coordinates = axes.iter().enumerate().map(coordinate).collect();
         Ok(Placed::new(
             process,
-            Dimension::unordered(coordinates, points.codes, "points"),
+            self.unordered(coordinates, points.codes, "points"),
         ))
     }
+}
+
+fn not_in_graph(names: &[&String], graph: &Graph, source: &Syntax) -> String {
+    // Codes are all one digit from another, so only words get a suggestion.
+    let near = suggestion(names[0], graph.regions())
+        .filter(|_| names[0].contains(char::is_alphabetic))
+        .map_or(String::new(), |near| format!(" ({near})"));
+    format!(
+        "the graph {source} lacks {}{near}; correct any misspelt region, \
+         and add `islands = TRUE` if the rest have no neighbours",
+        listed(names)
+    )
 }

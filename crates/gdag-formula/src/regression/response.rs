@@ -20,7 +20,8 @@ pub(super) struct Response {
 impl Response {
     pub fn new(formula: &Formula, terms: &Terms, frame: &Frame) -> Result<Self> {
         let name = &formula.response;
-        let values = frame.numbers(name)?.into_owned();
+        let mut values = frame.numbers(name)?.into_owned();
+        values[frame.new_rows()].fill(f64::NAN);
         let noise = relative_noise(&formula.noise, frame)?;
         let is_weighed = |row: usize| noise.get(row).is_none_or(|sd| sd.is_finite());
         let has_response =
@@ -69,6 +70,14 @@ impl Response {
             adjusted,
             offsets,
         })
+    }
+
+    /// With only the observed rows.
+    pub fn without_predictions(mut self) -> Self {
+        self.rows.drop_predictions();
+        self.adjusted.truncate(self.rows.len());
+        self.offsets.truncate(self.rows.len());
+        self
     }
 
     /// The offsets plus the fit that left these `residuals`.

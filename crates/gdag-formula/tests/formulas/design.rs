@@ -1,7 +1,7 @@
 //! The fixed effects' columns and names, which are those of R 4's `model.matrix`.
 
 use gdag::Solver;
-use gdag_formula::{Column, Formula, Regression};
+use gdag_formula::{Column, Formula, Frame, Regression};
 
 use crate::{assert_close, build, column, fit, frame, noise};
 
@@ -169,7 +169,30 @@ fn text_that_shows_late_is_still_a_factor() {
 fn labels_that_look_alike_are_noted_once() {
     for other in ["crÈme", "Crème.", "Cre\u{300}me"] {
         let table = crate::series(["Crème", "Crème", other, "Milk", "Milk"]);
-        let notes = build("y ~ t + (1 | t)", &table).unwrap().notes().to_vec();
+        // Without the prior, the fixed effects would leave nothing to determine `t_sd`.
+        let formula = Formula::parse("y ~ t + (1 | t)").unwrap();
+        let formula = formula.prior("t_sd", "exponential(1)").unwrap();
+        let data = Frame::read(&formula.table(table.as_bytes()).unwrap(), &formula).unwrap();
+        let notes = Regression::new(&formula, &data).unwrap().notes().to_vec();
         assert!(notes.len() == 1 && notes[0].contains(other), "{notes:?}");
+    }
+}
+
+#[test]
+fn functions_have_the_values_of_r() {
+    let table = "x,p,day\n0.5,0.5,2024-02-29\n1.5,0.75,2024-03-01\n-2.54,0.25,2024-03-04\n";
+    let log3 = 3_f64.ln();
+    for (response, expected) in [
+        ("round(x)", [0.0, 2.0, -3.0]),
+        ("round(x, 1)", [0.5, 1.5, -2.5]),
+        ("qlogis(p)", [0.0, log3, -log3]),
+        ("ifelse(x > 1, p, 7)", [7.0, 0.75, 7.0]),
+        ("I(weekdays(day) == 'Friday')", [0.0, 1.0, 0.0]),
+        ("I(months(day) == 'March')", [0.0, 1.0, 1.0]),
+    ] {
+        let regression = build(&format!("{response} ~ 1"), table).unwrap();
+        for (&found, expected) in regression.response().iter().zip(expected) {
+            assert_close(found, expected, 1e-15);
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Each kind of term against dense REML.
 
-use gdag_formula::{Formula, Graph, Method, Status, Values};
+use gdag_formula::{Formula, Graph, Method, Regression, Status, Values};
 
 use crate::dense::{Dense, equal_noise};
 use crate::{assert_close, column, fit, fit_formula, frame, noise};
@@ -315,7 +315,14 @@ fn a_graph_in_memory_with_pieces_and_an_island() {
         Graph::parse(b"a;b\r\n01;00\r\n00;01\r\n04;\r\n03;02").unwrap()
     );
     data.add_graph("map", graph);
+    data.add_graph(
+        "edges",
+        Graph::new([("00", "01"), ("02", "03")], []).unwrap(),
+    );
     let mut fitted = fit("y ~ besag(region, graph = map)", &data);
+    let mut unlisted = fit("y ~ besag(region, edges, islands = TRUE)", &data);
+    assert_eq!(unlisted.predict().unwrap(), fitted.predict().unwrap());
+    assert_eq!(unlisted.summary().notes, ["Taken as islands: `4`."]);
     // The pseudo-inverse of the Laplacian of one edge is a quarter of it.
     let signal = |value: &dyn Fn(&str) -> f64, i: usize, j: usize| {
         let are_paired = i % 5 / 2 == j % 5 / 2 && i % 5 < 4;
@@ -431,4 +438,23 @@ fn units_and_offsets_change_nothing() {
             assert_close(found, expected, 1e-4);
         }
     }
+}
+
+#[test]
+fn a_term_that_never_decays_gets_advice() {
+    let (g, t) = (
+        column(N, |row| (row % 10) as f64),
+        column(N, |row| (row / 10) as f64),
+    );
+    let notes = |signal: &dyn Fn(usize) -> f64| {
+        let data = frame(&[("y", &response(signal)), ("g", &g), ("t", &t)]);
+        fit("y ~ iid(g):ar1(t)", &data).summary().notes.concat()
+    };
+    assert!(notes(&|row| 5.0 * g[row]).contains("`ar1_t_rho` is so near 1"));
+    assert_eq!(notes(&|row| (t[row] + g[row]).sin()), "");
+
+    let data = frame(&[("y", &response(|row| 30.0 * t[row])), ("t", &t)]);
+    let regression = Regression::new(&Formula::parse("y ~ matern(t)").unwrap(), &data).unwrap();
+    let fitted = regression.fit(gdag::Solver::new()).unwrap();
+    assert!(fitted.summary().notes[0].contains("`matern_t_range` is far beyond"));
 }

@@ -4,6 +4,7 @@ mod dense;
 mod design;
 mod fits;
 mod grids;
+mod predictions;
 mod refusals;
 mod syntax;
 

@@ -42,6 +42,23 @@ fn errors_name_the_place_and_the_cure() {
         ("none ~ 1", &["no row has"]),
         ("I(0 * id) ~ 1", &["constant"]),
         ("I(2 * id) ~ id", &["exactly"]),
+        ("height ~ ar1(id | site)", &["`iid(site):ar1(id)`"]),
+        ("height ~ C(site)", &["did you mean `factor`?"]),
+        ("height ~ np.log(id)", &["did you mean `log`?"]),
+        ("height ~ s(id)", &["rw2(round("]),
+        ("height ~ weekdays(id)", &["expected dates"]),
+        (
+            "height ~ site + (1 | site)",
+            &["`(Intercept)` of each `site`"],
+        ),
+        (
+            "height ~ site + rw1(id %/% 3)",
+            &["already fit `rw1(id%/%3)`"],
+        ),
+        (
+            "height ~ id:site + (0 + id | site)",
+            &["`id` of each `site`"],
+        ),
         ("height ~ site:ar1(id)", &["iid(site)"]),
         ("height ~ poly(id, 4)", &["less than the 4 distinct"]),
         (
@@ -84,8 +101,13 @@ fn frames_graphs_weights_and_priors_are_checked() {
 
     assert_refused(
         with(Formula::parse("y ~ besag(county, map)")),
-        &["row 3", "`Sussx`", "`Sussex`"],
+        &["row 3", "`Sussx`", "`Sussex`", "islands = TRUE"],
     );
+    assert_refused(
+        with(Formula::parse("y ~ besag(county, atlas)")),
+        &["choose from `map`"],
+    );
+    assert_refused(Graph::new([("Kent", "")], []), &["no name"]);
     assert_refused(with(plain().weights("w")), &["row 3", "negative"]);
     assert_refused(
         with(plain().prior("residual", "exponential(1)")),
