@@ -12,6 +12,7 @@ mod plot;
 mod posterior;
 mod precision;
 mod progress;
+mod regression;
 mod report;
 mod sample;
 mod solver_options;

@@ -30,9 +30,9 @@ pub fn check(output: &Path, input: &Path) -> Result<()> {
 }
 
 /// [`check`]s each of the `outputs` that is asked for, and that no two are one file.
-pub fn check_all<const N: usize>(outputs: [&Option<PathBuf>; N], input: &Path) -> Result<()> {
+pub fn check_all(outputs: &[&Option<PathBuf>], input: &Path) -> Result<()> {
     let mut seen = Vec::new();
-    for output in outputs.into_iter().flatten() {
+    for output in outputs.iter().copied().flatten() {
         check(output, input)?;
         let path = fs::canonicalize(output).or_else(|_| std::path::absolute(output))?;
         ensure!(

@@ -29,7 +29,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u32).range(..=1_000_000))]
     draws: u32,
     /// Seed of the draws
-    #[arg(long, value_name = "S", default_value_t = 1)]
+    #[arg(long, value_name = "S", default_value_t = 0)]
     seed: u64,
     /// Estimate the variances from N draws, and write their standard errors as variance_se. On a
     /// cluster this is far cheaper than exact variances

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};
@@ -53,6 +54,13 @@ impl Report {
             .collect();
         self.text += &cells.join("\t");
         self.text.push('\n');
+    }
+
+    /// Names those of the `files` that were asked for.
+    pub fn written(&mut self, files: &[&Option<PathBuf>]) {
+        for file in files.iter().copied().flatten() {
+            self.row([format!("Written to {}", file.display())]);
+        }
     }
 
     /// Prints one of the two forms on standard output.

@@ -34,6 +34,7 @@ enum Ticks {
     None,
     Numbers,
     Times,
+    Months,
     Years,
 }
 
@@ -66,6 +67,7 @@ impl Axis {
         let (low, high) = (self.range.start * self.unit, self.range.end * self.unit);
         let (unit, ticks) = match high - low {
             span if span > 6.0 * YEAR => (YEAR, Ticks::Years),
+            span if span > YEAR / 2.0 => (YEAR / 12.0, Ticks::Months),
             span if span > 6.0 * DAY => (DAY, Ticks::Times),
             _ => (HOUR, Ticks::Times),
         };
@@ -120,6 +122,11 @@ impl Axis {
         let value: f64 = format!("{value:.11e}").parse().unwrap_or(value);
         match self.ticks {
             Ticks::None => String::new(),
+            // Months differ in length, so a tick is within days of the start of one.
+            Ticks::Months => {
+                let middle = Values::Times(vec![((value / DAY).round() + 15.0) * DAY]).label(0);
+                middle.rsplit_once('-').unwrap_or_default().0.into()
+            }
             Ticks::Times => Values::Times(vec![value]).label(0),
             _ if value == 0.0 || (1e-4..1e7).contains(&value.abs()) => format!("{}", value + 0.0),
             _ => format!("{value:e}"),
@@ -154,8 +161,12 @@ pub fn chart<'a, 'b>(area: &'a Area<'b>, across: &Axis, up: &Axis) -> Result<Cha
 
 /// A user's `name` on one line, and short enough for a figure.
 pub fn shortened(name: &str) -> String {
+    shortened_to(name, LONGEST_NAME)
+}
+
+pub fn shortened_to(name: &str, characters: usize) -> String {
     let name = name.replace(char::is_control, " ");
-    match name.char_indices().nth(LONGEST_NAME) {
+    match name.char_indices().nth(characters) {
         Some((end, _)) => format!("{}…", &name[..end]),
         None => name,
     }

@@ -8,7 +8,7 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::register_font;
 
-pub use axis::{Axis, Chart, chart, shortened};
+pub use axis::{Axis, Chart, chart, shortened, shortened_to};
 pub use palette::Palette;
 
 pub type Area<'a> = DrawingArea<BitMapBackend<'a>, Shift>;

@@ -6,14 +6,15 @@ mod residuals;
 mod terms;
 
 use anyhow::Result;
-use gdag_formula::{Coordinate, Fitted, Values};
+use gdag_formula::{ComponentEstimates, Coordinate, Fitted, Prediction, Values};
 
 use self::bands::{Bands, Point};
-use crate::figure::{self, Area, Axis, heading, label, shortened};
+use crate::figure::{self, Area, Axis, heading, label, shortened, shortened_to};
 
 const WIDTH: u32 = 2000;
 const TITLE_HEIGHT: u32 = 130;
 const ROW_HEIGHT: u32 = 520;
+const LONGEST_TITLE: usize = 140;
 const MOST_PANELS: usize = 12;
 
 type Draw = dyn Fn(&Area<'_>) -> Result<()>;
@@ -33,13 +34,16 @@ impl Panel {
     }
 }
 
-/// The figure, as the bytes of a PNG file, given each row's fitted mean and its sd.
-pub fn draw(fitted: &mut Fitted, [means, sds]: &[Vec<f64>; 2]) -> Result<Vec<u8>> {
-    let estimates = fitted.components()?;
+/// The figure, as the bytes of a PNG file.
+pub fn draw(
+    fitted: &Fitted,
+    Prediction { means, sds, .. }: &Prediction,
+    estimates: &[ComponentEstimates],
+) -> Result<Vec<u8>> {
     let (regression, summary) = (fitted.regression(), fitted.summary());
     let mut panels = vec![fitted_values(fitted, means, sds)];
     panels.extend(residuals::panels(regression.response(), means));
-    for (component, estimates) in regression.components().iter().zip(&estimates) {
+    for (component, estimates) in regression.components().iter().zip(estimates) {
         panels.extend(terms::panels(component, estimates));
     }
     panels.truncate(MOST_PANELS);
@@ -47,18 +51,21 @@ pub fn draw(fitted: &mut Fitted, [means, sds]: &[Vec<f64>; 2]) -> Result<Vec<u8>
     let (wide, narrow) = panels.split_at(panels.len() % 2);
     let rows = panels.len().div_ceil(2);
     figure::png((WIDTH, TITLE_HEIGHT + ROW_HEIGHT * rows as u32), |page| {
-        let title: String = summary
-            .formula
-            .replace(char::is_control, " ")
-            .chars()
-            .take(90)
-            .collect();
+        let title = shortened_to(&summary.formula, LONGEST_TITLE);
         let verdict = if summary.converged {
             ""
         } else {
             "The fit did not converge. "
         };
-        page.draw_text(&title, &heading(46), (30, 24))?;
+        page.draw_text(
+            &title,
+            &heading(if title.len() > LONGEST_TITLE / 2 {
+                32
+            } else {
+                46
+            }),
+            (30, 24),
+        )?;
         page.draw_text(
             &format!(
                 "{verdict}Bands are 95% intervals of the mean, given the estimated parameters."

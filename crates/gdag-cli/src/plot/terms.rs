@@ -54,13 +54,10 @@ pub(super) fn panels(component: &Component, estimates: &ComponentEstimates) -> V
 }
 
 impl Term<'_> {
-    /// The index along `dimension` of the value at `offset`.
-    fn index(&self, offset: usize, dimension: usize) -> usize {
-        offset / self.shape[dimension + 1..].iter().product::<usize>() % self.shape[dimension]
-    }
-
     fn position(&self, offset: usize, (dimension, coordinate): Along<'_>) -> f64 {
-        numbers(coordinate).map_or(0.0, |values| values[self.index(offset, dimension)])
+        numbers(coordinate).map_or(0.0, |values| {
+            values[self.component.index(offset, dimension)]
+        })
     }
 
     fn point(&self, offset: usize, across: f64) -> Point {
@@ -95,8 +92,8 @@ impl Term<'_> {
             self.shape[along.0],
             self.shape[along.0 + 1..].iter().product::<usize>(),
         );
-        let firsts =
-            (0..self.estimates.means.len()).filter(|&offset| self.index(offset, along.0) == 0);
+        let firsts = (0..self.estimates.means.len())
+            .filter(|&offset| self.component.index(offset, along.0) == 0);
         let line = |first: usize| {
             let offsets = (first..).step_by(stride).take(len);
             offsets
@@ -120,7 +117,7 @@ impl Term<'_> {
             (0..self.shape.len()).filter(|&dimension| dimension != across.0 && dimension != up.0)
         };
         let is_shown = |&offset: &usize| {
-            others().all(|other| self.index(offset, other) == self.shape[other] / 2)
+            others().all(|other| self.component.index(offset, other) == self.shape[other] / 2)
         };
         let offsets: Vec<usize> = (0..self.estimates.means.len()).filter(is_shown).collect();
         let slice = |other: usize| {

@@ -160,3 +160,86 @@ fn mistakes_are_refused_before_anything_is_written() {
     );
     assert_eq!(folder.files(), ["model.csv"]);
 }
+
+#[test]
+fn new_rows_are_written_in_place_of_the_data() {
+    let folder = Folder::with_model("batch,y\n01,1\n01,3\n02,7\n02,9\n");
+    fs::write(folder.path("new.csv"), "y;batch\n1000;02\n;fresh\n").unwrap();
+    let command = "fit model.csv --formula y~(1|batch) --predict new.csv";
+    assert_eq!(
+        folder.json(&format!("{command} --out out.csv"))["observed"],
+        4
+    );
+    let output = folder.text("out.csv");
+    let rows = Vec::from_iter(output.lines().map(|line| Vec::from_iter(line.split(','))));
+    assert_eq!((rows.len(), &rows[1][..2]), (3, &["1000", "02"][..]));
+    assert_within(
+        "a known batch",
+        rows[1][2].parse().unwrap(),
+        5.0 + 3.0 * 17.0 / 18.0,
+        1e-2,
+    );
+    assert_within(
+        "a new batch's sd",
+        rows[2][3].parse().unwrap(),
+        26_f64.sqrt(),
+        1e-2,
+    );
+
+    folder.run("sample model.csv --formula y~(1|batch) --predict new.csv --fitted sampled.csv");
+    assert!(
+        folder
+            .text("sampled.csv")
+            .starts_with("y,batch,fitted,fitted_sd\n1000,02,")
+    );
+
+    assert_mentions(&folder.fail(command, 2), &["--out"]);
+    assert_mentions(
+        &folder.fail(&format!("{command} --out new.csv"), 1),
+        &["is the input"],
+    );
+    fs::write(folder.path("new.csv"), "y,lot\n1,2\n").unwrap();
+    assert_mentions(
+        &folder.fail(&format!("{command} --out out.csv"), 1),
+        &["new.csv: line 1", "no column `batch`"],
+    );
+}
+
+#[test]
+fn random_terms_are_written_with_their_labels() {
+    let folder = Folder::with_model(BATCHES);
+    folder.run("fit model.csv --formula y~(1|batch) --components terms.csv");
+    let output = folder.text("terms.csv");
+    let rows = Vec::from_iter(output.lines().map(|line| Vec::from_iter(line.split(','))));
+    assert_eq!(rows[0], ["term", "batch", "coefficient", "mean", "sd"]);
+    assert_eq!(
+        (rows.len(), &rows[2][..3]),
+        (4, &["batch", "b", "(Intercept)"][..])
+    );
+    assert_within("b", rows[2][3].parse().unwrap(), 3.0 * 17.0 / 18.0, 1e-2);
+    assert_within("c's sd", rows[3][4].parse().unwrap(), 17_f64.sqrt(), 1e-2);
+
+    let days = "g,day,y\na,2020-01-01,1\na,2020-01-02,2\nb,2020-01-01,5\nb,2020-01-02,9\n";
+    let folder = Folder::with_model(days);
+    folder.run("fit model.csv --formula y~(1|g)+iid(g):ar1(day) --components terms.csv");
+    assert_mentions(
+        &folder.text("terms.csv"),
+        &[
+            "term,g,coefficient,day,mean,sd\ng,a,(Intercept),,",
+            "\niid(g):ar1(day),b,,2020-01-02,",
+        ],
+    );
+}
+
+#[test]
+fn each_response_is_scored_against_the_others() {
+    let folder = Folder::with_model("y\n0\n3\n6\n");
+    let report = folder.json("fit model.csv --formula y~1 --leave-one-out");
+    // The means of the others miss by 4.5, 0 and 4.5.
+    assert_within(
+        "rmse",
+        number(&report["leave_one_out"]["rmse"]),
+        13.5_f64.sqrt(),
+        1e-9,
+    );
+}

@@ -232,7 +232,7 @@ fn contradictory_options_are_refused() {
         ("--select", 2, "cannot be used with"),
         ("--prior=-1", 2, "expected 0"),
         ("--out R.mtx", 1, "is the input"),
-        ("--out a --out-precision ./a", 1, "same file"),
+        ("--out a --out-precision ./a", 1, "two outputs"),
     ] {
         assert_mentions(&folder.fail(&format!("{FIT} {options}"), code), &[part]);
     }

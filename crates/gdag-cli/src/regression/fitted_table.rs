@@ -16,7 +16,7 @@ struct Block {
 }
 
 /// Writes `table` with the two `columns` added. A NaN leaves its cell empty.
-pub fn write(output: &mut dyn Write, table: &Table<'_>, columns: &[Vec<f64>; 2]) -> io::Result<()> {
+pub fn write(output: &mut dyn Write, table: &Table<'_>, columns: [&[f64]; 2]) -> io::Result<()> {
     // One file must not mix decimal marks, and a decimal comma goes with semicolons.
     let (separator, mark) = if table.has_decimal_commas() {
         (';', ",")
@@ -50,7 +50,7 @@ pub fn write(output: &mut dyn Write, table: &Table<'_>, columns: &[Vec<f64>; 2])
     };
     table.read(add, keep).map_err(io::Error::other)?;
 
-    let (mut values, mut digits) = (columns[0].iter().zip(&columns[1]), zmij::Buffer::new());
+    let (mut values, mut digits) = (columns[0].iter().zip(columns[1]), zmij::Buffer::new());
     for block in blocks {
         let (mut text, mut start) = (String::new(), 0);
         for (&end, (&mean, &sd)) in block.ends.iter().zip(&mut values) {

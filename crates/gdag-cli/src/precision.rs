@@ -50,13 +50,14 @@ impl Arguments {
         (self.pattern.as_deref().or(self.graph.as_deref())).expect("clap requires one of them")
     }
 
-    fn outputs(&self) -> impl Iterator<Item = &PathBuf> {
-        self.out.iter().chain(&self.out_precision)
+    fn outputs(&self) -> [&Option<PathBuf>; 2] {
+        [&self.out, &self.out_precision]
     }
 }
 
 pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report> {
-    check_outputs(arguments)?;
+    output::check_all(&arguments.outputs(), &arguments.samples)?;
+    output::check_all(&arguments.outputs(), arguments.structure())?;
     let stage = progress::spinner("Reading");
     let structure = read(arguments.structure(), MatrixMarket::parse)?;
     let samples = read(&arguments.samples, parse_samples)?;
@@ -84,20 +85,6 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
         })?;
     }
     Ok(report(arguments, &samples, &estimate))
-}
-
-fn check_outputs(arguments: &Arguments) -> Result<()> {
-    for path in arguments.outputs() {
-        output::check(path, &arguments.samples)?;
-        output::check(path, arguments.structure())?;
-    }
-    if let (Some(factor), Some(matrix)) = (&arguments.out, &arguments.out_precision) {
-        ensure!(
-            std::path::absolute(factor)? != std::path::absolute(matrix)?,
-            "--out and --out-precision are the same file; give them different names"
-        );
-    }
-    Ok(())
 }
 
 fn read<T>(path: &Path, parse: impl FnOnce(&[u8]) -> gdag_formula::Result<T>) -> Result<T> {
@@ -165,10 +152,8 @@ fn report(arguments: &Arguments, samples: &Samples, estimate: &Estimate) -> Repo
         "Negative log likelihood",
         estimate.negative_log_likelihood,
     );
-    for path in arguments.outputs() {
-        report.row(["Written to", &path.to_string_lossy()]);
-    }
-    if arguments.outputs().count() == 0 {
+    report.written(&arguments.outputs());
+    if arguments.outputs() == [&None; 2] {
         show_first(&mut report, samples, estimate, &theta);
     }
     report.json("theta", theta);

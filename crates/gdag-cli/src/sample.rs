@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use gdag::Cancellation;
 use gdag::sampling::{Draws, Method, Progress, Sampler};
 use gdag_formula::{Regression, Sampled};
 
-use crate::fit::{FormulaOptions, fitted_table};
+use crate::regression::FormulaOptions;
 use crate::report::Report;
 use crate::solver_options::SolverOptions;
 use crate::write_table::push_name;
@@ -43,7 +43,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     /// Write the input's rows, with fitted,fitted_sd averaged over the parameters
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", group = "fitted_rows")]
     fitted: Option<PathBuf>,
     /// Draw traces and densities in a PNG file
     #[arg(long, value_name = "FILE")]
@@ -76,10 +76,10 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
         ..
     } = arguments;
     plot.iter().try_for_each(|plot| output::expect_png(plot))?;
-    output::check_all([out, fitted, plot, checkpoint], &model.data)?;
-    let (regression, text) = model.build(fitted.is_some())?;
-    let sampled = sample(&regression, arguments, cancellation)
-        .with_context(|| model.data.display().to_string())?;
+    model.check(&[out, fitted, plot, checkpoint])?;
+    let (regression, shown) = model.build(fitted.is_some())?;
+    let sampled =
+        sample(&regression, arguments, cancellation).map_err(|error| model.blame(error))?;
     let (summary, draws) = (sampled.summary(), sampled.draws());
 
     let mut report = diagnose::report(&summary, draws);
@@ -97,18 +97,13 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
     if let Some(out) = out {
         output::write_whole(out, cancellation, |file| write_draws(file, draws))?;
     }
-    if let Some(fitted) = fitted {
-        let (table, columns) = (
-            model.formula()?.table(&text)?,
-            [sampled.means().to_vec(), sampled.sds().to_vec()],
-        );
-        output::write_whole(fitted, cancellation, |file| {
-            fitted_table::write(file, &table, &columns)
-        })?;
+    if let (Some(path), Some(shown)) = (fitted, shown) {
+        shown.write(path, [sampled.means(), sampled.sds()], cancellation)?;
     }
     if let Some(plot) = plot {
         diagnose::plot(plot, (draws, &summary), &[], cancellation)?;
     }
+    report.written(&[out, fitted, plot]);
     Ok(report)
 }
 
