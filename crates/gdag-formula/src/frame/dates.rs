@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::Factor;
 use super::text::is_mostly;
+use crate::error::excerpt;
 
 pub(crate) const DAY: f64 = 86_400.0;
 
@@ -125,7 +126,11 @@ pub(super) fn read_dates(text: &Factor, format: Option<&str>) -> Result<Option<T
         }
         let problem = match format {
             Some(format) => format!("is not a date of the form {format}"),
-            None => "is not a date like the column's others; correct it".into(),
+            None => {
+                let readable = best.seconds.iter().position(|seconds| !seconds.is_nan());
+                let example = excerpt(&text.levels[readable.unwrap_or(level)]);
+                format!("is not a date like the column's others; write it like `{example}`")
+            }
         };
         return Err((level, problem));
     }

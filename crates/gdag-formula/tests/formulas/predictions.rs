@@ -118,3 +118,15 @@ fn a_second_table_needs_only_the_predictors() {
     let gap = with_new_rows("y ~ x", "x,y\nNA,1\n").unwrap();
     assert!(gap.notes()[0].contains("line 2 of the new rows"));
 }
+
+#[test]
+fn new_dates_must_be_spelt_like_the_old() {
+    let formula = Formula::parse("y ~ day").unwrap();
+    let data = formula.table(b"day,y\n2020-01-01,1\n2020-01-02,3\n2020-01-03,2\n");
+    let new = formula.table(b"day\n31/01/2020\n").unwrap();
+    let frame = Frame::read_with_new_rows(&data.unwrap(), Some(&new), &formula).unwrap();
+    assert_refused(
+        Regression::new(&formula, &frame),
+        &["line 2", "like `2020-01-01`"],
+    );
+}
