@@ -97,15 +97,10 @@ impl Formula {
         self.names().iter().any(is_used)
     }
 
-    /// Whether the right side names the column called `column`. A `.` names none.
-    pub fn predictor_uses(&self, column: &str) -> bool {
-        names(&self.right, column)
-    }
-
     /// Whether a row to predict must have the column called `column`.
-    pub(crate) fn predictor_needs(&self, column: &str) -> bool {
+    pub fn predictor_needs(&self, column: &str) -> bool {
         let is_other = !column.is_empty() && !self.given().any(|given| names(given, column));
-        self.predictor_uses(column) || is_other && self.uses(column)
+        names(&self.right, column) || is_other && self.uses(column)
     }
 
     /// Everything that may be the name of a column.
