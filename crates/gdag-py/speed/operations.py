@@ -35,7 +35,7 @@ def _formulas(timed: Timed, size: int, rng: np.random.Generator) -> None:
         gdag.fit("y ~ x + (1 | g)", polars)
     with timed("`fit`, random intercepts, pandas"):
         fit = gdag.fit("y ~ x + (1 | g)", data)
-    for name in ["fitted", "fitted_sd", "residuals", "components"]:
+    for name in ["fitted", "fitted_sd", "residuals", "components", "leave_one_out"]:
         with timed(f"`Fitted.{name}`"):
             getattr(fit, name)
     with timed("`Fitted.predict`, a tenth as many rows"):

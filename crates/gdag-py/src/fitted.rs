@@ -57,12 +57,13 @@ impl Fitted {
 
     /// The estimates in the model's own terms, which are not those of the summary.
     fn values(&self, py: Python<'_>) -> Result<Vec<f64>> {
-        let fitted = wait_for(py, &self.fitted)?;
-        let model = fitted.regression().model();
-        model
-            .parameters()
-            .map(|parameter| Ok(model.get(parameter)?))
-            .collect()
+        Ok(wait_for(py, &self.fitted)?.values().to_vec())
+    }
+
+    /// The log score, the root mean square error and the number of rows scored.
+    fn leave_one_out(&self, py: Python<'_>) -> Result<(f64, f64, usize)> {
+        let scores = self.ask(py, gdag_formula::Fitted::leave_one_out)?;
+        Ok((scores.log_score, scores.rmse, scores.rows))
     }
 
     fn response<'py>(&self, py: Python<'py>) -> Result<Array<'py>> {

@@ -1,6 +1,5 @@
 //! Fitting and sampling a formula.
 
-use gdag::Expression;
 use gdag_formula::Regression;
 use numpy::{IntoPyArray, ToPyArray};
 use pyo3::prelude::*;
@@ -44,6 +43,10 @@ impl Formula {
         self.0.uses(column)
     }
 
+    fn predictor_needs(&self, column: &str) -> bool {
+        self.0.predictor_needs(column)
+    }
+
     fn fit(&self, py: Python<'_>, frame: &Frame, solver: &Solver) -> Result<Fitted> {
         let job = Job::new("Fitting");
         let solver = solver.another(&job);
@@ -71,24 +74,14 @@ impl Formula {
             if regression.model().parameters().len() != values.len() {
                 return Ok(None);
             }
-            let predictor = |row| regression.predictor(row);
-            let mut model = regression.model().clone();
-            (0..count)
-                .filter_map(predictor)
-                .for_each(|mean| model.announce(mean));
-            let mut posterior = solver.posterior_at(&model, &values)?;
-            let mean = |row| predictor(row).into_iter().sum::<Expression>();
-            let variances = posterior.variances_of(count, mean)?;
-            let moments = |(row, variance): (usize, f64)| match predictor(row) {
-                Some(mean) => Ok((posterior.mean(mean)?, variance.sqrt())),
-                None => Ok((f64::NAN, f64::NAN)),
-            };
-            let moments: Result<(Vec<_>, Vec<_>)> =
-                variances.into_iter().enumerate().map(moments).collect();
-            Ok(Some((posterior.log_marginal_likelihood(), moments?)))
+            Ok(Some(regression.predict(&values, 0..count, &mut solver)?))
         })?;
-        Ok(found.map(|(likelihood, (means, sds))| {
-            (likelihood, means.into_pyarray(py), sds.into_pyarray(py))
+        Ok(found.map(|found| {
+            (
+                found.log_marginal_likelihood,
+                found.means.into_pyarray(py),
+                found.sds.into_pyarray(py),
+            )
         }))
     }
 

@@ -101,6 +101,8 @@ def test_an_array_serves_like_a_column(grouped, option):
     values = 1 + grouped.index % 3
     expected = gdag.fit("y ~ .", grouped.assign(w=values), **{option: "w"})
     assert gdag.fit("y ~ .", grouped, **{option: values}).to_dict() == expected.to_dict()
+    namesake = gdag.fit("y ~ .", grouped.rename(columns={"x": option}), **{option: values})
+    assert_allclose(namesake.fixed, expected.fixed)
 
 
 def test_a_graph_in_memory_is_like_one_in_a_file(rng, tmp_path):

@@ -13,7 +13,7 @@ def reloaded(value):
     return pickle.loads(pickle.dumps(value))
 
 
-def test_a_fit_comes_back_from_another_process_and_still_predicts(grouped):
+def test_a_fit_comes_back_from_another_process_and_still_predicts(grouped, monkeypatch):
     formula, new = 'y ~ x + besag(g, graph = "row")', {"x": 1, "g": ["g03", "g20"]}
     options = {
         "graphs": {"row": [(f"g{each:02}", f"g{each + 1:02}") for each in range(20)]},
@@ -24,9 +24,11 @@ def test_a_fit_comes_back_from_another_process_and_still_predicts(grouped):
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         fit = reloaded(pool.apply_async(gdag.fit, [formula, grouped], options).get(120))
     expected = gdag.fit(formula, grouped, **options)
+    monkeypatch.delattr(gdag._native.Formula, "fit")
     assert repr(fit) == repr(expected)
     for name in ["fitted", "fitted_sd", "residuals"]:
         assert_series_equal(getattr(fit, name), getattr(expected, name))
+    assert fit.leave_one_out == expected.leave_one_out
     assert_frame_equal(fit.components["besag(g)"], expected.components["besag(g)"])
     assert_frame_equal(fit.predict(new), expected.predict(new))
 

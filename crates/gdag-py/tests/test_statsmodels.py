@@ -24,6 +24,13 @@ def test_reml_agrees_with_mixedlm(grouped, effects):
     assert_allclose(modes, peer.random_effects["g03"], atol=1e-3)
 
 
+def test_leaving_one_out_agrees_with_the_press_residuals_of_least_squares(grouped):
+    press = smf.ols("y ~ x + g", grouped).fit().get_influence().resid_press
+    scores = gdag.fit("y ~ x + g", grouped).leave_one_out
+    assert scores.rows == 200
+    assert scores.rmse == pytest.approx(np.mean(press**2) ** 0.5)
+
+
 def test_a_mixed_model_built_by_hand_agrees_with_mixedlm(grouped):
     model, design = gdag.Model(), sm.add_constant(grouped["x"])
     noise, *sds = (model.parameter(name, Prior.half_normal(1)) for name in ["noise", "a", "b"])

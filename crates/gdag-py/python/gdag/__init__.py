@@ -11,7 +11,7 @@ from ._components import Neighbours, Process
 from ._errors import Error
 from ._estimates import Estimates
 from ._expression import Expression, Node, Parameter, concatenate, stack
-from ._fitted import Fitted
+from ._fitted import Fitted, LeaveOneOut
 from ._formula import FormulaSamples, fit, sample
 from ._model import Model
 from ._native import Dual, set_threads, threads
@@ -37,6 +37,7 @@ __all__ = [
     "Fitted",
     "Flat",
     "FormulaSamples",
+    "LeaveOneOut",
     "Model",
     "Neighbours",
     "Node",

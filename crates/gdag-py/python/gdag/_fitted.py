@@ -7,14 +7,29 @@ import json
 import math
 import warnings
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
 from . import _native
+from ._errors import Error
 from ._problem import Problem
+
+
+class LeaveOneOut(NamedTuple):
+    """The scores of exact leave-one-out cross-validation.
+
+    Attributes:
+        log_score: The sum of the responses' log predictive densities. Higher is better.
+        rmse: The root mean square of the errors of prediction.
+        rows: The number of rows scored. One that alone determines a fixed effect is not.
+    """
+
+    log_score: float
+    rmse: float
+    rows: int
 
 
 class Fitted:
@@ -40,7 +55,6 @@ class Fitted:
 
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
-        self._native = problem.formula.fit(problem.frame(problem.table), problem.solver._native)
         self._values = self._native.values()
         self._json, self._text = self._native.summary()
         summary = self.to_dict()
@@ -56,6 +70,10 @@ class Fitted:
         self.parameters = _by_name(summary["parameters"], "estimate", "status")
         self.aliased: list[str] = summary["aliased"]
         self.notes: list[str] = summary["notes"]
+
+    @cached_property
+    def _native(self) -> _native.Fitted:
+        return self._problem.fit(self._problem.frame(self._problem.table))
 
     @cached_property
     def fitted(self) -> pd.Series[float]:
@@ -84,6 +102,14 @@ class Fitted:
             tables[name] = pd.concat([tables[name], table]) if name in tables else table
         return tables
 
+    @cached_property
+    def leave_one_out(self) -> LeaveOneOut:
+        """How well each response is predicted from the others, at the estimated parameters.
+
+        Unlike REML's likelihood, this compares models with different fixed effects.
+        """
+        return LeaveOneOut(*self._native.leave_one_out())
+
     def predict(self, data: Any) -> pd.DataFrame:
         """The `fitted` value and `fitted_sd` of new rows, whose responses are ignored.
 
@@ -97,7 +123,7 @@ class Fitted:
         if found and math.isclose(found[0], self.log_marginal_likelihood, abs_tol=1e-6):
             _, means, sds = found
         else:
-            again = formula.fit(frame, solver)
+            again = self._problem.fit(frame)
             means, sds = again.means()[: len(rows)], again.sds()[: len(rows)]
         if len(lacking := rows[np.isnan(means)]):
             warnings.warn(
@@ -112,9 +138,12 @@ class Fitted:
         return dict(json.loads(self._json))
 
     def __getstate__(self) -> dict[str, Any]:
-        # The factor does not pickle, so everything that needs it is asked for now.
-        lazy = ["fitted", "fitted_sd", "residuals", "components"]
-        state = vars(self) | {name: getattr(self, name) for name in lazy}
+        # The factor does not pickle, so everything that needs it is asked for now. What is refused
+        # now will be refused by the loaded fit too, after it has fitted again.
+        for name in ["fitted", "fitted_sd", "residuals", "components", "leave_one_out"]:
+            with contextlib.suppress(Error):
+                getattr(self, name)
+        state = vars(self).copy()
         state.pop("_native", None)
         return state
 

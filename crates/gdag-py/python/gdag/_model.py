@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from . import _native
 from ._arrays import Floats, Seed, as_seed, count, vector
 from ._builder import Builder
-from ._errors import Error
+from ._errors import Error, expect
 from ._estimates import Estimates
 from ._expression import Linear, Node, Parameter
 from ._posterior import Draw, Posterior
@@ -41,6 +41,7 @@ class Model(Builder):
     """
 
     def __init__(self, solver: Solver | None = None) -> None:
+        expect(solver, Solver | None, "`solver`", "a gdag.Solver")
         super().__init__()
         self.solver = solver or Solver()
 

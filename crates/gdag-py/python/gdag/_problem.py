@@ -34,20 +34,25 @@ class Problem:
         expect(formula, str, "the formula", 'text such as "y ~ x"')
         expect(priors, Mapping | None, "`priors`", "a dict from names to priors")
         expect(graphs, Mapping | None, "`graphs`", "a dict from names in the formula to graphs")
+        expect(solver, Solver | None, "`solver`", "a gdag.Solver")
+        self._names = list(map(str, column_names(data)))
         arrays: dict[str, Any] = {}
 
-        def as_text(name: str, value: str | ArrayLike | None) -> str | None:
+        def as_text(option: str, value: str | ArrayLike | None) -> str | None:
             if value is None or np.ndim(value) == 0:
                 return None if value is None else str(value)
-            arrays[f"({name})"] = vector(value, f"`{name}`")
-            return f"`({name})`"
+            name = option
+            while name in map(str.lower, self._names):
+                name += "_"
+            self._names.append(name)
+            arrays[name] = vector(value, f"`{option}`")
+            return name
 
         self._text = formula
         self._noise = as_text("weights", weights), as_text("noise_sd", noise_sd)
         self._priors = [(name, str(prior)) for name, prior in (priors or {}).items()]
         self._graphs = {name: read_graph(graph) for name, graph in (graphs or {}).items()}
         self.table = used_columns(data, self.formula, arrays)
-        self._names = [*map(str, column_names(data)), *arrays]
         self.solver = Solver() if solver is None else copy.copy(solver)
 
     @property
@@ -60,19 +65,16 @@ class Problem:
             frame.add_graph(name, *graph)
         return frame
 
+    def fit(self, frame: _native.Frame) -> _native.Fitted:
+        return self.formula.fit(frame, self.solver._native)
+
     def with_rows(self, data: Any) -> tuple[_native.Frame, pd.Index[Any]]:
         """The frame with new rows that have no response, and their labels.
 
         They come first, so that an error counts them from 1.
         """
         rows = used_columns(data, self.formula, {})
-        sides = self._text.split("~", 1)
-        response, predictors = (
-            set(filter(_native.Formula(side, None, None, []).uses, self.table.columns))
-            for side in (f"{sides[0]} ~ 1", f"I(0) ~ {sides[1]}")
-        )
-        # A `.` among the predictors claims the response too.
-        ignored = response - predictors or response
-        if missing := sorted(predictors - ignored - set(rows)):
+        needed = list(filter(self.formula.predictor_needs, self.table.columns))
+        if missing := [name for name in needed if name not in rows]:
             raise Error(f"the new rows lack the columns {missing}")
-        return self.frame(stacked(rows[list(predictors - ignored)], self.table)), rows.index
+        return self.frame(stacked(rows[needed], self.table)), rows.index
