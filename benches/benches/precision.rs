@@ -1,15 +1,11 @@
 //! Precision estimation: `cargo bench --bench precision`.
 
-#[path = "../../xtask/src/precision/workload.rs"]
-mod workload;
-
 use std::cell::LazyCell;
 use std::time::Duration;
 
 use criterion::{Criterion, SamplingMode};
 use gdag::precision::{Estimator, Likelihood, Order};
-
-use workload::{LARGE, Regressions, lattice};
+use gdag_benches::precision::{LARGE, Regressions, lattice};
 
 const VALID: &str = "benchmark problems have an estimate";
 

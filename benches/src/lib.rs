@@ -3,6 +3,7 @@
 //! The families are those of `peers/models.py`, drawn from another random generator.
 
 mod families;
+pub mod precision;
 mod shape;
 mod variants;
 mod workload;

@@ -5,7 +5,6 @@ mod figures;
 #[path = "../../../crates/gdag/examples/precision.rs"]
 mod story;
 mod timing;
-mod workload;
 
 use std::path::PathBuf;
 
@@ -25,7 +24,7 @@ enum Task {
         #[arg(long, default_value = "python3")]
         python: PathBuf,
         /// The number of variables in the large cases
-        #[arg(long, default_value_t = workload::LARGE, value_parser = crate::positive)]
+        #[arg(long, default_value_t = gdag_benches::precision::LARGE, value_parser = crate::positive)]
         variables: usize,
     },
 }

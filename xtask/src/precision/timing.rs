@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use gdag::precision::{self, Estimator, Factor, Likelihood, Order, Samples};
+use gdag_benches::precision::{Regressions, lattice};
 use gdag_tests::with_threads;
 use xshell::{Shell, cmd};
 
-use super::workload::{Regressions, lattice};
 use crate::table::{self, rounded};
 
 /// Work is repeated for this long, and its best time is taken.

@@ -1,4 +1,4 @@
-//! The problems on which precision estimation is timed, here and by `cargo bench`.
+//! The problems on which precision estimation is timed.
 
 use std::fmt;
 
@@ -13,8 +13,11 @@ const PARENTS: usize = 20;
 /// A factor whose rows have 20 parents each, drawn from the next `reach` variables.
 #[derive(Clone, Copy)]
 pub struct Regressions {
+    /// The dimension, `n`.
     pub variables: usize,
+    /// The number of samples, `M`.
     pub samples: usize,
+    /// How far after its variable a parent may lie.
     pub reach: usize,
 }
 
@@ -42,6 +45,7 @@ impl Regressions {
         })
     }
 
+    /// The factor and its samples, which are the same every time.
     pub fn generate(self) -> Result<(Factor, Samples)> {
         let mut rng = gdag::seeded(1);
         let mut entries = Vec::new();
