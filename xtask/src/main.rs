@@ -4,6 +4,7 @@ mod canvas;
 mod cluster;
 mod compare;
 mod memory;
+mod package;
 mod precision;
 mod python;
 mod samplers;
@@ -15,6 +16,8 @@ mod table;
 use std::path::{Path, PathBuf};
 
 use clap::Parser;
+
+const CARGO: &str = env!("CARGO");
 
 /// Long checks and measurements of gdag.
 #[derive(Parser)]
@@ -36,6 +39,8 @@ enum Task {
     Cluster(cluster::Options),
     /// Build the Python package in an environment of its own, and test it
     Python(python::Options),
+    /// Package the crates, then depend on them and install the command outside the checkout
+    Package(package::Options),
     /// Print the peak bytes of stepping through a node table, and of its variances
     #[command(hide = true)]
     PeakMemory { table: PathBuf },
@@ -51,6 +56,7 @@ fn main() -> anyhow::Result<()> {
         Task::Precision(options) => precision::run(&options),
         Task::Cluster(options) => cluster::run(&options),
         Task::Python(options) => python::run(&options),
+        Task::Package(options) => package::run(&options),
         Task::PeakMemory { table } => compare::print_peak_memory(&table),
     }
 }

@@ -11,9 +11,8 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 use xshell::{Shell, cmd};
 
-use crate::in_workspace;
+use crate::{CARGO, in_workspace};
 
-const CARGO: &str = env!("CARGO");
 const PACKAGES: [&str; 3] = ["libmumps-dev", "libopenmpi-dev", "libopenblas-dev"];
 
 /// Selecting the whole workspace reuses what its own builds have compiled.
@@ -84,13 +83,6 @@ fn lint(shell: &Shell) -> Result<()> {
     cmd!(shell, "{CARGO} doc {WITH_MUMPS...} --no-deps")
         .env("RUSTDOCFLAGS", "-D warnings")
         .run()?;
-    let crates = ["sparse", "order", "symbolic", "numeric", "infer", "mumps"];
-    cmd!(
-        shell,
-        "{CARGO} package --quiet --no-verify --allow-dirty --package gdag"
-    )
-    .args(crates.map(|name| format!("--package=gdag-{name}")))
-    .run()?;
     Ok(())
 }
 
