@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gdag_sparse::{NONE, Pattern};
+use gdag_sparse::{Cancellation, NONE, Pattern};
 use rand::Rng;
 use rand_distr::{Distribution, StandardNormal};
 use rayon::prelude::*;
@@ -123,9 +123,20 @@ impl Factor {
 
     /// Draws `count` samples of `N(0, Q⁻¹)`, by solving `R x = z` for standard normal `z`.
     pub fn sample(&self, count: usize, rng: &mut (impl Rng + ?Sized)) -> Result<Samples> {
+        self.sample_until(count, rng, &Cancellation::new())
+    }
+
+    /// The same as [`sample`](Self::sample), but `cancellation` can stop it.
+    pub fn sample_until(
+        &self,
+        count: usize,
+        rng: &mut (impl Rng + ?Sized),
+        cancellation: &Cancellation,
+    ) -> Result<Samples> {
         let (mut buffer, stride) = (allocate(count, self.pattern.variables())?, padded(count));
         let mut sums = vec![0.0; stride];
         for row in (0..self.pattern.variables()).rev() {
+            cancellation.check()?;
             let ((indices, entries), values) = (self.row(row), &*buffer);
             let parents = (self.pattern).columns(&indices[1..], Columns { values, stride });
             combine(&mut sums, &entries[1..], &parents.collect::<Vec<_>>());

@@ -77,6 +77,15 @@ pub struct GradientCheck {
 impl Likelihood {
     /// Prepares for many evaluations. For an estimated mean, give [centred](Samples::centred) samples.
     pub fn new(pattern: &FactorPattern, samples: &Samples) -> Result<Self> {
+        Self::new_until(pattern, samples, &Cancellation::new())
+    }
+
+    /// The same as [`new`](Self::new), but `cancellation` can stop it.
+    pub fn new_until(
+        pattern: &FactorPattern,
+        samples: &Samples,
+        cancellation: &Cancellation,
+    ) -> Result<Self> {
         let mut likelihood = Self::direct(pattern, samples)?;
         let (rows, count) = (&pattern.0.rows, samples.count());
         let size = |block: &Range<usize>| padded(rows[block.start].len());
@@ -88,9 +97,15 @@ impl Likelihood {
         if blocks.is_empty() || Memory::default().check(bytes.sum(), String::new).is_err() {
             return Ok(likelihood);
         }
-        let never = Cancellation::new();
-        let moments = Moments::new((rows, &pattern.0.order), samples, Mean::Zero, 0.0, &never)?;
+        let moments = Moments::new(
+            (rows, &pattern.0.order),
+            samples,
+            Mean::Zero,
+            0.0,
+            cancellation,
+        )?;
         let root = |scratch: &mut Scratch, block: Range<usize>| {
+            cancellation.check().ok()?;
             let decomposition = moments.decompose(&rows[block.start], scratch).ok()?;
             let Columns { values, stride } = decomposition.root();
             let values = decomposition.dependent.is_empty().then(|| values.into())?;
@@ -101,6 +116,7 @@ impl Likelihood {
             likelihood.root_of_row[block].fill(Some(likelihood.roots.len() as u32));
             likelihood.roots.push(root);
         }
+        cancellation.check()?;
         let longest = (0..rows.len()).map(|row| likelihood.length(row)).max();
         likelihood.tasks = rows.tasks_of_rows(longest.unwrap_or(0));
         Ok(likelihood)

@@ -1,6 +1,7 @@
 //! Minimising `ℓ` with a general optimiser, which knows nothing of the closed form.
 
 use gdag_infer::{Convergence, LogDensity, MaximiseError, Maximiser, Support};
+use gdag_sparse::Cancellation;
 
 use super::{Error, Likelihood, Result};
 
@@ -25,6 +26,16 @@ impl Likelihood {
     /// [`Estimator::fit`](super::Estimator::fit) finds the same point directly, or says why there
     /// is none.
     pub fn minimise(&mut self, start: &[f64], evaluations: usize) -> Result<Search> {
+        self.minimise_until(start, evaluations, &Cancellation::new())
+    }
+
+    /// The same as [`minimise`](Self::minimise), but `cancellation` can stop it.
+    pub fn minimise_until(
+        &mut self,
+        start: &[f64],
+        evaluations: usize,
+        cancellation: &Cancellation,
+    ) -> Result<Search> {
         if start.len() > MOST_PARAMETERS {
             return Err(Error::InvalidArgument(format!(
                 "the optimiser takes at most {MOST_PARAMETERS} parameters; use the closed form"
@@ -35,12 +46,16 @@ impl Likelihood {
             evaluation_limit: evaluations,
         };
         let start: Vec<_> = start.iter().map(|&value| (Support::Real, value)).collect();
-        let mut traced = Traced(self, Vec::new());
+        let mut traced = Traced {
+            likelihood: self,
+            cancellation,
+            trace: Vec::new(),
+        };
         match maximiser.maximise(&mut traced, &start) {
             Ok(maximum) => Ok(Search {
                 theta: maximum.values,
                 convergence: maximum.convergence,
-                trace: traced.1,
+                trace: traced.trace,
             }),
             Err(MaximiseError::Density(error)) => Err(error),
             Err(error) => Err(Error::InvalidArgument(error.to_string())),
@@ -48,15 +63,20 @@ impl Likelihood {
     }
 }
 
-struct Traced<'a>(&'a mut Likelihood, Vec<f64>);
+struct Traced<'a> {
+    likelihood: &'a mut Likelihood,
+    cancellation: &'a Cancellation,
+    trace: Vec<f64>,
+}
 
 impl LogDensity for Traced<'_> {
     type Error = Error;
 
     fn evaluate(&mut self, theta: &[f64], gradient: &mut [f64]) -> Result<f64> {
-        let Self(likelihood, trace) = self;
-        let value = likelihood.value_and_gradient(theta, gradient)?;
-        trace.push(trace.last().map_or(value, |least| least.min(value)));
+        self.cancellation.check()?;
+        let value = self.likelihood.value_and_gradient(theta, gradient)?;
+        let least = self.trace.last().map_or(value, |least| least.min(value));
+        self.trace.push(least);
         gradient.iter_mut().for_each(|slope| *slope = -*slope);
         Ok(-value)
     }

@@ -133,13 +133,25 @@ fn a_prior_gives_an_estimate_from_anything() {
 }
 
 #[test]
-fn cancellation_stops_both_estimators() {
+fn cancellation_stops_all_long_work() {
     let cancellation = Cancellation::new();
     cancellation.cancel();
-    let (estimator, samples) = (Estimator::new().cancellation(cancellation), noise(20, 9, 1));
+    let estimator = Estimator::new().cancellation(cancellation.clone());
+    let (pattern, samples) = (complete(9), noise(200, 9, 1));
+    let factor = Estimator::new().fit(&pattern, &samples).unwrap().factor;
+    let mut likelihood = Likelihood::new(&pattern, &samples).unwrap();
     for outcome in [
-        estimator.fit(&complete(9), &samples),
-        estimator.select(&lattice(3), Order::Given, &samples),
+        estimator.fit(&pattern, &samples).map(drop),
+        estimator
+            .select(&lattice(3), Order::Given, &samples)
+            .map(drop),
+        factor
+            .sample_until(5, &mut gdag::seeded(1), &cancellation)
+            .map(drop),
+        Likelihood::new_until(&pattern, &samples, &cancellation).map(drop),
+        likelihood
+            .minimise_until(&factor.theta(), 10, &cancellation)
+            .map(drop),
     ] {
         assert!(matches!(
             outcome,
