@@ -151,6 +151,23 @@ fn the_plateau_of_a_negligible_variance_is_no_maximum() {
 }
 
 #[test]
+fn level_ground_is_crossed_quickly_and_a_hill_beyond_it_is_found() {
+    let unused = converge([(Positive, 1.0)], |_| Ok((0.0, [0.0])));
+    assert_eq!(unused.standings, [Standing::Undetermined]);
+    assert!(unused.evaluations < 30, "{unused:?}");
+
+    // Just beyond the top, the ground falls below the plateau for good.
+    for top in (8..20).map(f64::from) {
+        let maximum = converge([(Positive, 1.0)], |[value]| {
+            let rise = (2.0 * (value.ln() - top)).exp();
+            let slope = 4.0 * rise * (1.0 - rise) / value;
+            Ok((rise * (2.0 - rise), [slope]))
+        });
+        assert_close(maximum.values[0], top.exp());
+    }
+}
+
+#[test]
 fn a_saddle_is_no_maximum() {
     let maximum = converge([(Real, 0.0), (Real, 0.0)], |[x, y]| {
         let height = 30.0 * x * y - 10.0 * (x * x + y * y) - 100.0 * (x.powi(4) + y.powi(4));

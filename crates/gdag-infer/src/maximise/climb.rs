@@ -11,12 +11,10 @@ use basin::{
     NormInfinity,
 };
 
+use super::LONGEST_STEP;
 use super::surface::{Failure, Halt, Point, Surface};
 use crate::LogDensity;
 
-/// The most that a coordinate moves in one step. Longer steps land on the plateaux that surround
-/// the maximum wherever a variance is negligible.
-const LONGEST_STEP: f64 = 2.0;
 /// How often a line search shortens its reach, to a quarter, after a rejected point.
 const RETREATS: usize = 10;
 /// The number of past steps that shape the next one.

@@ -1,7 +1,8 @@
 //! Maximisation of a log density that is dear to evaluate, with the curvature at the top.
 //!
-//! Scoring goes as far as it can. Then a quasi-Newton climb alternates with an independent check of where it stopped. The check
-//! measures the curvature, which then either gives the standard errors or shapes the next climb.
+//! Scoring goes as far as it can. Then a quasi-Newton climb alternates with an independent check
+//! of where it stopped. The check measures the curvature, which then either gives the standard
+//! errors or shapes the next climb.
 
 mod climb;
 mod curvature;
@@ -20,6 +21,9 @@ use self::surface::{Failure, Halt, Point, Surface, coordinate, parameters};
 use self::verify::{Verdict, verify};
 use crate::{LogDensity, Support};
 
+/// The most that a coordinate moves in one step. Longer steps land on the plateaux that surround
+/// the maximum wherever a variance is negligible.
+const LONGEST_STEP: f64 = 2.0;
 /// Differences below this fraction of the log density may be rounding noise.
 const RESOLUTION: f64 = 1e-12;
 /// A climb aims at this fraction of the tolerance, since it only guesses the curvature and a

@@ -8,11 +8,10 @@ use basin::{
     NormInfinity, ScaledAdd,
 };
 
+use super::LONGEST_STEP;
 use super::surface::{Halt, Point, Surface};
 use crate::{LogDensity, Support};
 
-/// The most that a coordinate moves in one step, as in a climb.
-const LONGEST_STEP: f64 = 2.0;
 /// A longer step says little about the curvature at its end.
 const LOCAL: f64 = 0.7;
 /// Scoring that has not converged by then is left to a climb.

@@ -5,8 +5,12 @@ use super::curvature::Quadratic;
 use super::surface::{Halt, Point, Surface};
 use crate::LogDensity;
 
-/// How many unit steps a walk takes over level ground. They span thirteen orders of magnitude.
-const STEPS: usize = 30;
+/// How far a walk goes over level ground: thirteen orders of magnitude.
+const DISTANCE: f64 = 30.0;
+/// The step over ground that has proved level. Whatever one finds is approached again in unit steps.
+const LONG_STRIDE: f64 = 5.0;
+/// Ground is flat enough for long strides where its slope is below this fraction of the tolerance.
+const FLAT: f64 = 1e-3;
 /// A rejected step is halved, down to this length.
 const SHORTEST_STRIDE: f64 = 0.1;
 
@@ -64,10 +68,18 @@ impl Walks<'_> {
         let slope = |point: &Point| sign * point.gradient[index];
         let (mut here, mut stride) = (self.start.clone(), 1.0);
         // The climb can end far out on a plateau, so the way back to the origin does not count.
-        let way_back = (-sign * here.position[index]).max(0.0) as usize;
-        for _ in 0..way_back + STEPS {
-            let Some(next) = surface.step(&here, sign * stride, &axis)? else {
-                stride /= 2.0;
+        let mut left = DISTANCE + (-sign * here.position[index]).max(0.0).floor();
+        let mut may_hurry = true;
+        while left > 0.0 {
+            let next = surface.step(&here, sign * stride, &axis)?;
+            let is_level = |next: &Point| (next.height - self.start.height).abs() <= tolerance;
+            if stride == LONG_STRIDE && !next.as_ref().is_some_and(is_level) {
+                (stride, may_hurry) = (1.0, false);
+                continue;
+            }
+            left -= stride.max(1.0);
+            let Some(next) = next else {
+                (stride, may_hurry) = (stride / 2.0, false);
                 if stride < SHORTEST_STRIDE {
                     break;
                 }
@@ -86,6 +98,10 @@ impl Walks<'_> {
             let fading = (0.01..0.7).contains(&(slope(&next) / slope(&here)));
             if fading && (1e-6 * tolerance..tolerance).contains(&slope(&next)) {
                 return Ok(Ground::Level);
+            }
+            if may_hurry {
+                let is_flat = slope(&next).abs() < FLAT * tolerance;
+                stride = if is_flat { LONG_STRIDE } else { 1.0 };
             }
             here = next;
         }
