@@ -203,7 +203,8 @@ impl Instance {
     }
 
     fn run_on_matrix(&mut self, job: i32) -> Result<i32> {
-        // SAFETY: the arrays have these lengths, and live as long as the state.
+        // SAFETY: the arrays live as long as the state, and the three of entries have one length.
+        // That fits 32 bits, as `new` checked, and so does the size, since they hold the diagonal.
         unsafe {
             ffi::gdag_mumps_set_matrix(
                 self.handle.state,

@@ -126,7 +126,8 @@ impl Rank {
 
     /// Instances that are left keep their memory, since their handles may still read it.
     fn stop(self) {
-        // SAFETY: all ranks make this call, and without a `Rank` none makes another.
+        // SAFETY: all ranks make this call, and without a `Rank` none makes another. It is on the
+        // thread that started MPI, since only `serve` and the guard in `Mumps::run` come here.
         unsafe { ffi::gdag_mpi_stop() };
     }
 
