@@ -4,6 +4,7 @@ mod canvas;
 mod cluster;
 mod compare;
 mod memory;
+mod operations;
 mod package;
 mod precision;
 mod python;
@@ -33,6 +34,8 @@ enum Task {
     Simulate(simulate::Options),
     /// Measure the samplers' effective draws per second
     Samplers(samplers::Options),
+    /// Time every operation of the library and the command, at three sizes
+    Operations(operations::Options),
     /// Draw the figures of precision estimation, and time it beside SciPy
     Precision(precision::Options),
     /// Build the MUMPS back end, and test it under `mpirun`
@@ -56,6 +59,7 @@ fn main() -> anyhow::Result<()> {
         Task::Precision(options) => precision::run(&options),
         Task::Cluster(options) => cluster::run(&options),
         Task::Python(options) => python::run(&options),
+        Task::Operations(options) => operations::run(&options),
         Task::Package(options) => package::run(&options),
         Task::PeakMemory { table } => compare::print_peak_memory(&table),
     }
@@ -64,6 +68,15 @@ fn main() -> anyhow::Result<()> {
 /// A path from the root of the workspace.
 fn in_workspace(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(path)
+}
+
+/// Builds the `gdag` command for release, and returns its path.
+fn build_command(shell: &xshell::Shell) -> anyhow::Result<PathBuf> {
+    let manifest = in_workspace("Cargo.toml");
+    let build = xshell::cmd!(shell, "{CARGO} build --release --workspace --bin gdag");
+    build.arg("--manifest-path").arg(manifest).run()?;
+    // `cargo xtask` is itself a release build, so the two binaries share a folder.
+    Ok(std::env::current_exe()?.with_file_name("../release/gdag"))
 }
 
 fn cores() -> usize {
