@@ -26,7 +26,6 @@ mod effects;
 mod factor;
 mod field;
 mod matern;
-mod maximin;
 mod neighbours;
 mod process;
 mod product;

@@ -167,6 +167,14 @@ fn a_matern_field_with_all_its_neighbours_is_exact() {
 }
 
 #[test]
+fn a_matern_field_may_lie_on_a_line() {
+    let places = [0.3, 2.0, 0.1, 1.1, 0.7];
+    let mut model = Model::new();
+    let process = Process::matern(&mut model, &places.map(|x| [x]), 0.8).unwrap();
+    check(model, &process, &matern(&places.map(|x| [x, 0.0]), 1, 0.8));
+}
+
+#[test]
 fn a_matern_field_is_close_to_exact_in_any_order_and_with_points_that_nearly_coincide() {
     let mut points = points(400);
     points.extend([[0.5, 0.5], [0.5, 0.5 + 1e-7], [0.5 + 1e-7, 0.5]]);

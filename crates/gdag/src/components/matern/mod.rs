@@ -1,11 +1,15 @@
 //! A Matérn field at scattered points, as a nearest-neighbour DAG (Vecchia, 1988).
 
+mod maximin;
+mod tree;
+
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use self::tree::squared_distance;
+use super::Process;
 use super::factor::{Factor, Spread};
-use super::{Process, maximin};
 use crate::{Coefficient, Dual, DualNum, Error, Model, Result};
 
 /// More neighbours cost their cube, and gain nothing that data could show.
@@ -43,7 +47,7 @@ impl Default for Matern {
 }
 
 impl Process {
-    /// A Matérn field with variance 1 at `points` in two or more dimensions. The correlation falls to
+    /// A Matérn field with variance 1 at `points` in any number of dimensions. The correlation falls to
     /// about 0.14 at the distance `range`, which is `√(8ν) / κ`. Equal points share a node.
     ///
     /// # Errors
@@ -75,7 +79,6 @@ impl Process {
         range: impl Into<Coefficient>,
         choices: Matern,
     ) -> Result<Self> {
-        const { assert!(D >= 2, "give points on a line a second coordinate of 0") };
         if !(1..=MOST_NEIGHBOURS).contains(&choices.neighbours) {
             return Err(Error::InvalidArgument(format!(
                 "a Matérn field has {} neighbours; expected 1 to {MOST_NEIGHBOURS}",
@@ -109,9 +112,8 @@ impl Process {
                     .chain([point])
                     .collect();
                 let variogram = |i: usize, j: usize| {
-                    choices
-                        .smoothness
-                        .variogram(distance(points[i], points[j]), range)
+                    let distance = squared_distance(points[i], points[j]).sqrt();
+                    choices.smoothness.variogram(distance, range)
                 };
                 regress(points.len(), variogram, matrix, regression);
             });
@@ -163,14 +165,6 @@ fn arrange<const D: usize>(
             .map(|point| variable_of[place(point)])
             .collect(),
     )
-}
-
-fn distance(a: &[f64], b: &[f64]) -> f64 {
-    a.iter()
-        .zip(b)
-        .map(|(a, b)| (a - b) * (a - b))
-        .sum::<f64>()
-        .sqrt()
 }
 
 impl Smoothness {
