@@ -175,7 +175,7 @@ impl Likelihood {
             self.parameters(row).iter().map(|&at| theta[at as usize]),
             &mut terms,
         );
-        let norm = |column: &&[f64]| column.iter().fold(0.0, |norm, x| x.hypot(norm));
+        let norm = |column: &&[f64]| column.iter().map(|x| x * x).sum::<f64>().sqrt();
         let norms: Vec<f64> = terms.columns.iter().map(norm).collect();
         let sizes = (terms.entries.iter().zip(&norms)).map(|(entry, norm)| entry.abs() * norm);
         let size = sizes.sum::<f64>() + count.sqrt();
