@@ -28,14 +28,16 @@ pub fn table(rows: usize) -> Result<String> {
     let (mut rng, groups) = (seeded(1), 10.max(rows / 100));
     let mut normal = || rng.sample::<f64, _>(StandardNormal);
     let effects: Vec<_> = (0..groups).map(|_| [normal(), normal()]).collect();
-    let (mut text, mut state) = (String::from("x,group,time,day,east,north,y\n"), 0.0);
+    let mut text = String::from("x,group,time,day,east,north,y\n");
+    let mut states = [0.0; PLACES.len()];
     for time in 0..rows {
         let (x, group, day) = (normal(), time * groups / rows, time / PLACES.len());
         let ([level, slope], [east, north]) = (effects[group], PLACES[time % PLACES.len()]);
-        state = 0.9 * state + 0.4 * normal();
+        let state = &mut states[time % PLACES.len()];
+        *state = 0.9 * *state + 0.4 * normal();
         write!(text, "{x:.4},g{group},{time},{day},{east},{north},")?;
         if time % 20 != 7 {
-            let y = level + (1.0 + 0.5 * slope) * x + state + normal();
+            let y = level + (1.0 + 0.5 * slope) * x + *state + normal();
             write!(text, "{y:.4}")?;
         }
         text.push('\n');
