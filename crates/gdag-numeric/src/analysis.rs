@@ -6,7 +6,7 @@ use gdag_sparse::{
     Analysis, Backend, Cancellation, Cost, DoubleDouble, Factor, Pattern, Permutation, Problem,
     Result, Settings,
 };
-use gdag_symbolic::{Elimination, Outline, Panel, Plan, Symbolic};
+use gdag_symbolic::{Outline, Panel, Plan, Symbolic};
 
 use crate::choose::choose;
 use crate::factor::Supernodal;
@@ -31,7 +31,7 @@ impl Backend for Native {
 /// Chooses the order, and outlines a factor that so many `processes` will share.
 pub fn outline(problem: Problem<'_>, settings: &Settings, processes: usize) -> Result<Outline> {
     let (graph, variables) = (problem.graph, problem.variables());
-    let elimination = Elimination::new(graph, &choose(problem, settings)?);
+    let elimination = choose(problem, settings)?;
     settings.cancellation.check()?;
     Outline::new(graph, &elimination, variables, settings.memory, processes)
 }

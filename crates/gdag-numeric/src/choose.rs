@@ -12,17 +12,30 @@ const DISSECTION_PRICE: f64 = 1_500.0;
 /// On a graph up to this size minimum degree is quick, so dissection waits to see if it is needed.
 const QUICK: f64 = 1e6;
 
+/// An order within this factor of the least time is not worth a search for another sweep.
+const GOOD_ENOUGH: f64 = 1.02;
+
 /// A variable in more exact rows than this would keep too many multipliers waiting.
 const BUSY: usize = 16;
 
-/// The order of all vertices: ordinary variables, then hubs, with the multipliers among them.
-pub fn choose(problem: Problem<'_>, settings: &Settings) -> Result<Permutation> {
-    let variables = Permutation::from_order(match problem.order {
+/// The elimination of all vertices: ordinary variables, then hubs, with the multipliers among them.
+pub fn choose(problem: Problem<'_>, settings: &Settings) -> Result<Elimination> {
+    let Problem { graph, depth, .. } = problem;
+    let is_hub = graph.hubs();
+    let variables = match problem.order {
         Some(order) => order.to_vec(),
-        None => order_variables(problem, settings)?,
-    });
+        None if problem.subjects.is_empty() && !is_hub.contains(&true) => {
+            return eliminate(graph, depth, settings);
+        }
+        None => hubs_last(problem, &is_hub, settings)?,
+    };
+    let order = with_multipliers(problem, Permutation::from_order(variables));
+    Ok(Elimination::new(graph, &order))
+}
+
+fn with_multipliers(problem: Problem<'_>, variables: Permutation) -> Permutation {
     if problem.subjects.is_empty() {
-        return Ok(variables);
+        return variables;
     }
     let position = variables.new_of_old();
     let turns = position
@@ -32,7 +45,7 @@ pub fn choose(problem: Problem<'_>, settings: &Settings) -> Result<Permutation> 
         .zip(0..);
     let turns: Vec<(u32, u32)> = turns.collect();
     let order = Pattern::from_pairs(position.len() + 1, turns.iter().copied());
-    Ok(Permutation::from_order(order.indices().to_vec()))
+    Permutation::from_order(order.indices().to_vec())
 }
 
 /// The position of the variable after which each multiplier is eliminated.
@@ -81,78 +94,73 @@ fn multiplier_turns(problem: Problem<'_>, position: &[u32]) -> Vec<u32> {
     problem.subjects.iter().enumerate().map(turn).collect()
 }
 
-fn order_variables(problem: Problem<'_>, settings: &Settings) -> Result<Vec<u32>> {
-    let is_hub = problem.graph.hubs();
+fn hubs_last(problem: Problem<'_>, is_hub: &[bool], settings: &Settings) -> Result<Vec<u32>> {
     let (hubs, ordinary): (Vec<u32>, Vec<u32>) =
         (0..problem.variables() as u32).partition(|&vertex| is_hub[vertex as usize]);
-    if ordinary.len() == problem.graph.len() {
-        return order(problem.graph, problem.depth, settings);
-    }
-    let depth: Option<Vec<u32>> = problem.depth.map(|depth| {
+    let of_ordinary = |all: &[u32]| {
         ordinary
             .iter()
-            .map(|&vertex| depth[vertex as usize])
+            .map(|&vertex| all[vertex as usize])
             .collect()
-    });
-    let order = order(
+    };
+    let depth: Option<Vec<u32>> = problem.depth.map(of_ordinary);
+    let elimination = eliminate(
         &problem.graph.subgraph(&ordinary),
         depth.as_deref(),
         settings,
     )?;
+    let order = elimination.order().old_of_new().iter();
     Ok(order
-        .into_iter()
-        .map(|vertex| ordinary[vertex as usize])
+        .map(|&vertex| ordinary[vertex as usize])
         .chain(hubs)
         .collect())
 }
 
-fn order(graph: &Graph, depth: Option<&[u32]>, settings: &Settings) -> Result<Vec<u32>> {
-    match settings.ordering {
-        Ordering::Natural => Ok((0..graph.len() as u32).collect()),
-        Ordering::MinimumDegree => Ok(minimum_degree(graph)),
-        Ordering::Dissection => dissection(graph, depth, &settings.cancellation),
-        Ordering::Automatic => cheapest(graph, depth, settings),
-    }
+fn eliminate(graph: &Graph, depth: Option<&[u32]>, settings: &Settings) -> Result<Elimination> {
+    let order = match settings.ordering {
+        Ordering::Natural => (0..graph.len() as u32).collect(),
+        Ordering::MinimumDegree => minimum_degree(graph),
+        Ordering::Dissection => dissection(graph, depth, &settings.cancellation)?,
+        Ordering::Automatic => return cheapest(graph, depth, settings),
+    };
+    Ok(Elimination::new(graph, &Permutation::from_order(order)))
 }
 
 /// Tries candidates from quick to slow, for as long as a better order could repay the search.
-fn cheapest(graph: &Graph, depth: Option<&[u32]>, settings: &Settings) -> Result<Vec<u32>> {
+fn cheapest(graph: &Graph, depth: Option<&[u32]>, settings: &Settings) -> Result<Elimination> {
     let workers = settings.workers;
-    let priced = |order: Vec<u32>| {
-        let elimination = Elimination::new(graph, &Permutation::from_order(order));
-        let time = elimination.parallel_time(workers);
-        (time, elimination)
-    };
-    let cheaper = |a: (f64, Elimination), b: (f64, Elimination)| if b.0 < a.0 { b } else { a };
-    let size = (graph.len() + graph.adjacency().indices().len()) as f64;
-    let mut sweep: Vec<u32> = (0..graph.len() as u32).collect();
-    let mut best = priced(sections(graph, &sweep, 2));
-    // An order without fill cannot be bettered.
-    if 2 * best.1.entries() > (size + graph.len() as f64) as u64 {
-        let other = cuthill_mckee(graph);
-        let candidate = priced(sections(graph, &other, 2));
-        if candidate.0 < best.0 {
-            (sweep, best) = (other, candidate);
+    let priced = |order: Vec<u32>| Elimination::new(graph, &Permutation::from_order(order));
+    let cheaper = |a: Elimination, b: Elimination| {
+        if b.parallel_time(workers) < a.parallel_time(workers) {
+            b
+        } else {
+            a
         }
+    };
+    // The work in two sections, and the better of those and of many, which shorten the critical path.
+    let swept = |sweep: Vec<u32>| {
+        let sweep = Permutation::from_order(sweep);
+        let cut = |count: usize| priced(sections(graph, &sweep, count));
+        let many = || (workers > 2).then(|| cut(workers.saturating_mul(2)));
+        let (two, many) = rayon::join(|| cut(2), many);
+        (two.parallel_time(1), many.into_iter().fold(two, cheaper))
+    };
+    let (mut work, mut best) = swept((0..graph.len() as u32).collect());
+    if work > GOOD_ENOUGH * Elimination::least_time(graph) {
+        let other = swept(cuthill_mckee(graph));
+        (work, best) = (work.min(other.0), cheaper(best, other.1));
     }
     settings.cancellation.check()?;
-    let work = best.1.parallel_time(1);
-    // More sections pay only if the critical path is what takes the time.
-    if workers > 2 && work < 0.99 * best.0 * workers as f64 {
-        best = cheaper(
-            best,
-            priced(sections(graph, &sweep, workers.saturating_mul(2))),
-        );
-    }
+    let size = (graph.len() + graph.adjacency().indices().len()) as f64;
     let dissected = || dissection(graph, depth, &settings.cancellation).map(priced);
     if work > DISSECTION_PRICE * size && size > QUICK {
         let (dissected, greedy) = rayon::join(dissected, || priced(minimum_degree(graph)));
         best = cheaper(cheaper(best, greedy), dissected?);
     } else if work > MINIMUM_DEGREE_PRICE * size {
         best = cheaper(best, priced(minimum_degree(graph)));
-        if best.1.parallel_time(1) > DISSECTION_PRICE * size {
+        if best.parallel_time(1) > DISSECTION_PRICE * size {
             best = cheaper(best, dissected()?);
         }
     }
-    Ok(best.1.order().old_of_new().to_vec())
+    Ok(best)
 }

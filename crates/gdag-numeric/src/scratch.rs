@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use gdag_sparse::{Buffer, LANES, Lanes, Result, Scalar};
+use gdag_sparse::{Buffer, HUGE_PAGE, LANES, Lanes, Result, Scalar};
 use gdag_symbolic::{PANEL_WIDTH, TILE_WINDOWS};
 
 use crate::schedule::lock;
@@ -15,9 +15,6 @@ const TILE_SPACE: usize = TILE_WINDOWS + PANEL_WIDTH;
 
 /// The windows of a square block, and of one more row for its pivots.
 const PACKED_SPACE: usize = BLOCK_WINDOWS + PANEL_WIDTH / LANES;
-
-/// On a huge page, a tile spreads evenly over the cache.
-const HUGE_PAGE: usize = 2 << 20;
 
 pub struct Scratch<'a, T> {
     pub tile: &'a mut [Lanes<T>],
@@ -37,6 +34,7 @@ impl<T: Scalar> ScratchPool<T> {
     pub fn new(storage: usize) -> Self {
         let len = (TILE_SPACE + PACKED_SPACE + BLOCK_WINDOWS) * LANES;
         let len = if storage > len {
+            // On a huge page, a tile spreads evenly over the cache.
             len.next_multiple_of(HUGE_PAGE / size_of::<T>())
         } else {
             len

@@ -19,9 +19,8 @@ pub fn cuthill_mckee(graph: &Graph) -> Vec<u32> {
 ///
 /// The first and last sections are eliminated from their free ends, so two sections cost no more
 /// than one. Each inner section carries a cut along, which takes up to four times the flops.
-pub fn sections(graph: &Graph, sweep: &[u32], count: usize) -> Vec<u32> {
-    let length = sweep.len().div_ceil(count.max(1)).max(1);
-    let sweep = Permutation::from_order(sweep.to_vec());
+pub fn sections(graph: &Graph, sweep: &Permutation, count: usize) -> Vec<u32> {
+    let length = graph.len().div_ceil(count.max(1)).max(1);
     let (mut order, mut cuts) = (Vec::with_capacity(graph.len()), Vec::new());
     let mut last_start = 0;
     for (section, vertices) in sweep.old_of_new().chunks(length).enumerate() {

@@ -1,7 +1,7 @@
 //! Every order is a permutation, and the same whatever else is running.
 
 use gdag_order::{cuthill_mckee, dissection, minimum_degree, sections};
-use gdag_sparse::{Cancellation, Error, Graph, Pattern, Settings};
+use gdag_sparse::{Cancellation, Error, Graph, Pattern, Permutation, Settings};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -39,7 +39,7 @@ proptest! {
         let depth: Vec<u32> = (0..size as u32).map(|vertex| vertex / 7).collect();
         let sweep = cuthill_mckee(&graph);
         let dissected = dissection(&graph, Some(&depth), &Cancellation::new()).unwrap();
-        for mut order in [minimum_degree(&graph), sections(&graph, &sweep, count), sweep, dissected] {
+        for mut order in [minimum_degree(&graph), sections(&graph, &Permutation::from_order(sweep.clone()), count), sweep, dissected] {
             order.sort_unstable();
             prop_assert!(order.into_iter().eq(0..size as u32));
         }

@@ -17,7 +17,7 @@ pub use backend::{
 pub use cancellation::Cancellation;
 pub use error::{Error, Result, narrow};
 pub use graph::Graph;
-pub use memory::{Buffer, Memory};
+pub use memory::{Buffer, HUGE_PAGE, Memory};
 pub use pattern::Pattern;
 pub use permutation::Permutation;
 pub use scalar::{DoubleDouble, Scalar, log_product, two_sum, vectorised};

@@ -11,6 +11,9 @@ use crate::{Error, Result};
 /// Smaller requests are not worth asking the system about.
 const NEGLIGIBLE: u64 = 4 << 20;
 
+/// The bytes in a huge page. One fault maps it faster than small ones would map half of it.
+pub const HUGE_PAGE: usize = 2 << 20;
+
 /// What a computation may still allocate.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Memory {
@@ -82,7 +85,10 @@ impl<T: Pod> Buffer<T> {
     /// `len` zeros.
     pub fn zeroed(len: usize) -> Result<Self> {
         let bytes = len.saturating_mul(size_of::<T>());
-        let pages = MmapMut::map_anon(bytes.max(1)).map_err(|_| Error::OutOfMemory {
+        // Only whole huge pages are aligned as such.
+        let page = if bytes < HUGE_PAGE / 2 { 1 } else { HUGE_PAGE };
+        let whole = bytes.max(1).div_ceil(page).saturating_mul(page);
+        let pages = MmapMut::map_anon(whole).map_err(|_| Error::OutOfMemory {
             what: "an array".into(),
             needed: bytes as u64,
             available: free_up_to(bytes as u64),

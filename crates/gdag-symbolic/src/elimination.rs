@@ -1,5 +1,7 @@
 //! The elimination tree and the column counts of an order.
 
+use std::num::Wrapping;
+
 use gdag_sparse::{Graph, NONE, Permutation};
 
 use crate::work;
@@ -14,6 +16,8 @@ pub struct Elimination {
     pub(crate) order: Permutation,
     pub(crate) parent: Vec<u32>,
     pub(crate) counts: Vec<u32>,
+    work: f64,
+    critical_path: f64,
 }
 
 impl Elimination {
@@ -28,10 +32,13 @@ impl Elimination {
         let parent: Vec<u32> = postorder.old_of_new().iter().map(renumbered).collect();
         let order = order.then(postorder.old_of_new());
         let counts = column_counts(graph, &order, &parent);
+        let (work, critical_path) = work_and_critical_path(&parent, &counts);
         Self {
             order,
             parent,
             counts,
+            work,
+            critical_path,
         }
     }
 
@@ -59,18 +66,34 @@ impl Elimination {
 
     /// The time that `workers` would take, in flops: their share of the work, or the critical path.
     pub fn parallel_time(&self, workers: usize) -> f64 {
-        let mut ready = vec![0.0; self.counts.len()];
-        let (mut total, mut longest) = (0.0, 0.0f64);
-        for (column, (&count, &parent)) in self.counts.iter().zip(&self.parent).enumerate() {
-            let work = work::column(count);
-            let done = ready[column] + work / f64::from((count / ENTRIES_PER_WORKER).max(1));
-            if parent != NONE {
-                ready[parent as usize] = done.max(ready[parent as usize]);
-            }
-            (total, longest) = (total + work, longest.max(done));
-        }
-        longest.max(total / workers.max(1) as f64)
+        self.critical_path.max(self.work / workers.max(1) as f64)
     }
+
+    /// A time that no order of `graph` can better on one worker: that of equal columns without fill.
+    pub fn least_time(graph: &Graph) -> f64 {
+        let (columns, ends) = (graph.len() as f64, graph.adjacency().indices().len() as f64);
+        columns * work::column(1.0 + ends / 2.0 / columns.max(1.0))
+    }
+}
+
+fn work_and_critical_path(parent: &[u32], counts: &[u32]) -> (f64, f64) {
+    // The finished subtrees whose parent is yet to come. In a postorder they form a stack.
+    let mut waiting: Vec<(u32, f64)> = Vec::new();
+    let (mut total, mut longest) = (0.0, 0.0);
+    for (column, (&count, &parent)) in (0..).zip(counts.iter().zip(parent)) {
+        let work = work::column(count.into());
+        let mut done = 0.0;
+        while let Some((_, child)) = waiting.pop_if(|waiting| waiting.0 == column) {
+            done = child.max(done);
+        }
+        done += work / f64::from((count / ENTRIES_PER_WORKER).max(1));
+        total += work;
+        match parent {
+            NONE => longest = done.max(longest),
+            _ => waiting.push((parent, done)),
+        }
+    }
+    (total, longest)
 }
 
 fn neighbours<'a>(
@@ -132,24 +155,30 @@ fn postorder(parent: &[u32]) -> Vec<u32> {
 /// those, −1 where consecutive ones meet and −1 above `i`. The sum over the subtree of any column
 /// is then 1 if the row has an entry there, and 0 if not.
 fn column_counts(graph: &Graph, order: &Permutation, parent: &[u32]) -> Vec<u32> {
-    let mut sums = vec![0i64; parent.len()];
+    // Sums pass below zero on the way, and wrap back.
+    let mut sums = vec![Wrapping(0); parent.len()];
     let mut previous = vec![NONE; parent.len()];
     let mut link: Vec<u32> = (0..parent.len() as u32).collect();
     for (column, &parent) in (0..).zip(parent) {
-        for row in neighbours(graph, order, column)
-            .filter(|&row| row > column)
-            .chain([column])
-        {
-            sums[column as usize] += 1;
+        let mut own = sums[column as usize];
+        let mut meet = |row: u32| {
+            own += 1;
             match std::mem::replace(&mut previous[row as usize], column) {
                 NONE => {}
-                earlier => sums[find_root(&mut link, earlier) as usize] -= 1,
+                earlier => match find_root(&mut link, earlier) {
+                    root if root == column => own -= 1,
+                    root => sums[root as usize] -= 1,
+                },
             }
-        }
+        };
+        let later = neighbours(graph, order, column).filter(|&row| row > column);
+        later.for_each(&mut meet);
+        meet(column);
+        sums[column as usize] = own;
         if parent != NONE {
-            sums[parent as usize] += sums[column as usize] - 1;
+            sums[parent as usize] += own - Wrapping(1);
             link[column as usize] = parent;
         }
     }
-    sums.into_iter().map(|count| count as u32).collect()
+    sums.into_iter().map(|count| count.0).collect()
 }

@@ -61,11 +61,12 @@ impl Outline {
         let order = supernodes.order.then(within.old_of_new());
         let mut rows = Pattern::with_capacity(below.len(), graph.len() + below.indices().len());
         for (supernode, below) in below.iter().enumerate() {
+            let own = supernodes.columns(supernode);
             let below = below.iter().map(|&row| within.new_of_old()[row as usize]);
-            rows.push(supernodes.columns(supernode).chain(below))
-                .sort_unstable();
+            rows.push(own.clone().chain(below))[own.len()..].sort_unstable();
         }
         Ok(Self {
+            rows,
             lower: lower_triangle(graph, &order),
             negative: order.old_of_new().iter().map(is_multiplier).collect(),
             order,
@@ -73,7 +74,6 @@ impl Outline {
             storage,
             entries,
             flops: elimination.flops(),
-            rows,
             supernodes,
             panel_starts,
         })

@@ -4,6 +4,9 @@ use gdag_sparse::{Graph, LANES, NONE, Pattern, Permutation};
 
 use crate::{Elimination, work};
 
+/// A subtree of so many columns is worth a worker of its own.
+const BRANCH: u32 = 4096;
+
 /// Consecutive columns in the elimination order, children before parents.
 #[derive(Clone)]
 pub struct Supernodes {
@@ -18,11 +21,13 @@ pub struct Supernodes {
 /// A supernode while it grows.
 #[derive(Clone, Copy)]
 struct Group {
-    width: usize,
-    below: usize,
+    width: u32,
+    below: u32,
     /// The work that its columns would take without the zeros.
     useful: f64,
     hub: bool,
+    /// Whether its subtree is one of several large ones under its parent.
+    is_branch: bool,
 }
 
 impl Supernodes {
@@ -60,7 +65,7 @@ impl Supernodes {
             order: elimination.order.then(columns.indices()),
             starts: columns.starts().iter().map(|&start| start as u32).collect(),
             parent: tops.iter().map(above).collect(),
-            below: tops.iter().map(|&top| groups[top].below as u32).collect(),
+            below: tops.iter().map(|&top| groups[top].below).collect(),
         }
     }
 
@@ -124,33 +129,55 @@ fn without_zeros(elimination: &Elimination, hubs: &[bool]) -> (Vec<u32>, Vec<Gro
         order,
         parent,
         counts,
+        ..
     } = elimination;
-    let (mut group_of, mut groups, mut parent_column) =
-        (Vec::new(), Vec::<Group>::new(), Vec::new());
+    let (mut group_of, mut groups, mut parent_column) = (
+        Vec::with_capacity(counts.len()),
+        Vec::<Group>::with_capacity(counts.len()),
+        Vec::with_capacity(counts.len()),
+    );
+    let mut branches = branches(parent).into_iter().peekable();
     for (column, &count) in counts.iter().enumerate() {
         let hub = hubs[order.old_of_new()[column] as usize];
         let nested =
             column > 0 && parent[column - 1] as usize == column && counts[column - 1] == count + 1;
         let mut width = 1;
-        if let Some(last) = groups.pop_if(|last| nested && last.hub == hub) {
+        if let Some(last) = groups.pop_if(|last| nested && last.hub == hub && !last.is_branch) {
             width += last.width;
             parent_column.pop();
         }
-        let below = count as usize - 1;
+        let below = count - 1;
         group_of.push(groups.len() as u32);
         groups.push(Group {
             width,
             below,
-            useful: work::supernode(width, below),
+            useful: work::supernode(width as usize, below as usize),
             hub,
+            is_branch: branches.next_if_eq(&column).is_some(),
         });
         parent_column.push(parent[column]);
     }
-    let parent = parent_column
-        .iter()
-        .map(|&column| group_of.get(column as usize).copied().unwrap_or(NONE));
-    let parent = parent.collect();
+    let group = |column: u32| group_of.get(column as usize).copied().unwrap_or(NONE);
+    let parent = parent_column.into_iter().map(group).collect();
     (group_of, groups, parent)
+}
+
+/// The ascending roots of the large subtrees that have a large sibling.
+///
+/// They stay apart from their parent. The cuts of a series would otherwise merge into one small
+/// panel, and one worker would gather the updates that every section sends to its cut.
+fn branches(parent: &[u32]) -> Vec<usize> {
+    let (mut sizes, mut large_children) = (vec![1; parent.len()], vec![0u8; parent.len()]);
+    let children = || parent.iter().enumerate().filter(|child| *child.1 != NONE);
+    for (child, &parent) in children() {
+        let (size, large) = (sizes[child], &mut large_children[parent as usize]);
+        *large = large.saturating_add(u8::from(size >= BRANCH));
+        sizes[parent as usize] += size;
+    }
+    children()
+        .filter(|&(child, &parent)| large_children[parent as usize] > 1 && sizes[child] >= BRANCH)
+        .map(|(child, _)| child)
+        .collect()
 }
 
 /// Grows `groups` from the leaves up, and returns the group that absorbed each one.
@@ -180,17 +207,18 @@ impl Group {
             useful: self.useful + child.useful,
             ..self
         };
+        let (width, below) = (merged.width as usize, merged.below as usize);
         // Kernels work on whole windows of lanes, so a group that starts one will go on to fill it.
-        let padded = merged.width.next_multiple_of(LANES);
-        let starts_window = padded > child.width.max(self.width).next_multiple_of(LANES);
+        let padded = width.next_multiple_of(LANES);
+        let starts_window = padded > (child.width.max(self.width) as usize).next_multiple_of(LANES);
         let growth = if starts_window {
-            (padded as f64 / merged.width as f64).powi(2)
+            (padded as f64 / width as f64).powi(2)
         } else {
             1.0
         };
-        let waste = (work::supernode(merged.width, merged.below) - merged.useful) * growth;
+        let waste = (work::supernode(width, below) - merged.useful) * growth;
         let without_zeros = child.below == self.width + self.below;
-        (self.hub == child.hub && (without_zeros || waste <= work::overhead(child.below)))
-            .then_some(merged)
+        let is_worth = without_zeros || waste <= work::overhead(child.below as usize);
+        (self.hub == child.hub && !child.is_branch && is_worth).then_some(merged)
     }
 }

@@ -177,3 +177,29 @@ fn a_huge_factor_is_counted_in_64_bits_and_refused() {
         matches!(Outline::new(&star, &elimination, size, memory, 1), Err(Error::OutOfMemory { needed, .. }) if needed >= 4 * n * n)
     );
 }
+
+#[test]
+fn the_cuts_of_a_long_path_have_panels_of_their_own() {
+    let (size, cuts) = (40_000, [10_000, 30_000, 20_000]);
+    let path = graph(size as usize, (1..size).map(|i| vec![i - 1, i]));
+    let sections = (0..size).filter(|vertex| !cuts.contains(vertex));
+    let order = Permutation::from_order(sections.chain(cuts).collect());
+    let symbolic = symbolic(&path, &Elimination::new(&path, &order));
+    for cut in cuts {
+        let column = symbolic.order.new_of_old()[cut as usize] as usize;
+        let mut panels = symbolic.panels.iter();
+        assert!(panels.any(|panel| panel.columns() == (column..column + 1)));
+    }
+}
+
+#[test]
+fn the_time_is_that_of_the_longest_branch_when_workers_abound() {
+    let path = graph(1001, (1..1001).map(|i| vec![i - 1, i]));
+    let from_both_ends = (0..500).chain((500..1001).rev()).collect();
+    let halves = Elimination::new(&path, &Permutation::from_order(from_both_ends));
+    let whole = Elimination::new(&path, &natural(1001));
+    let least = Elimination::least_time(&path);
+    assert!(least <= whole.parallel_time(1) && whole.parallel_time(1) < 1.001 * least);
+    assert_eq!(whole.parallel_time(64), whole.parallel_time(1));
+    assert!((halves.parallel_time(64) / least - 0.5).abs() < 1e-3);
+}
