@@ -152,7 +152,7 @@ impl Engine {
     fn diagnose(&mut self, request: Request<'_>) -> Result<Option<Error>> {
         let mut nodes = request.model.nodes.iter();
         let can_be_singular = nodes.any(|node| {
-            if node.role == Role::Latent {
+            if node.role() == Role::Latent {
                 node.is_flat()
             } else {
                 node.is_exact()

@@ -122,7 +122,7 @@ impl Model {
         let first = self
             .nodes
             .iter()
-            .position(|node| node.role == Role::Potential);
+            .position(|node| node.role() == Role::Potential);
         Err(Error::NotFinite {
             node: self.label(first.unwrap_or(0) as u32),
             what: "an undirected prior with the log normaliser",

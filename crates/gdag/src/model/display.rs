@@ -21,7 +21,7 @@ impl fmt::Display for Model {
         self.slots.evaluate(&self.parameter_values, &mut slots);
         for (index, node) in (0..).zip(&self.nodes) {
             write!(f, "{}", self.label(index))?;
-            if node.role != Role::Latent {
+            if node.role() != Role::Latent {
                 write!(f, " = {}", node.value)?;
             }
             if node.is_flat() {

@@ -1,6 +1,7 @@
 //! The model as the user writes it: nodes that are normal about a linear function of earlier ones.
 
 mod checks;
+mod conditional;
 mod display;
 mod expression;
 mod names;
@@ -13,19 +14,18 @@ mod slots;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+pub(crate) use conditional::{Conditional, Edge, Role};
 pub(crate) use expression::CONSTANT;
 pub use expression::{Coefficient, Expression, Linear, Node, Parameter, Term};
 pub use noise::{Exact, Flat, Noise, Precision, Sd, Variance};
 
 use crate::{Error, Result};
 
+use conditional::LIMIT;
 use names::Names;
 use noise::Measure;
 use parameters::Declaration;
 use slots::Slots;
-
-/// The most nodes, and the most edges, that a model may have.
-const LIMIT: usize = 1 << 30;
 
 /// A linear Gaussian DAG: each node is normal about a linear function of earlier nodes.
 ///
@@ -61,39 +61,6 @@ pub struct Model {
     latent: usize,
     observed: usize,
     error: Option<Error>,
-}
-
-/// A node's distribution given its parents.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Conditional {
-    /// What an observed node was seen to be; 0 for a latent one.
-    pub value: f64,
-    pub intercept: f64,
-    /// The precision is this times the value of slot `scale`.
-    pub precision: f64,
-    pub scale: u32,
-    /// Where the node's edges end, and the next node's begin.
-    pub edges_end: u32,
-    pub role: Role,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
-    Latent,
-    Observed,
-    Constraint,
-    /// Part of the prior that is held at 0: a row of an undirected field or, with flat noise, a
-    /// pinned variable or an announced expression.
-    Potential,
-}
-
-/// A term of a node's mean: `coefficient` times the value of `slot` times `parent`, which may be
-/// [`CONSTANT`].
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Edge {
-    pub coefficient: f64,
-    pub parent: u32,
-    pub slot: u32,
 }
 
 /// Shared by two states of a model only if the later one came by appending to the earlier.
@@ -252,7 +219,7 @@ impl Model {
 
     /// Whether `node` is one of this model's observations or constraints.
     pub fn is_observed(&self, node: Node) -> bool {
-        self.owns(&node.into()) && self.nodes[node.index()].role != Role::Latent
+        self.owns(&node.into()) && self.nodes[node.index()].role() != Role::Latent
     }
 
     /// The model before its data were seen: the same handles, with observed nodes made latent.
@@ -263,9 +230,9 @@ impl Model {
         for node in prior
             .nodes
             .iter_mut()
-            .filter(|node| node.role == Role::Observed)
+            .filter(|node| node.role() == Role::Observed)
         {
-            (node.role, node.value) = (Role::Latent, 0.0);
+            (node.packed, node.value) = (Role::Latent.with(node.edges_end()), 0.0);
             prior.latent += 1;
             prior.observed -= 1;
         }
@@ -293,8 +260,7 @@ impl Model {
             intercept,
             precision,
             scale: self.slot(noise, measure, Some(index)),
-            edges_end: self.edges.len() as u32,
-            role,
+            packed: role.with(self.edges.len() as u32),
         };
         let fits = self.len().max(self.edges.len()) < LIMIT;
         if !(fits && value.is_finite() && precision > 0.0) {
@@ -360,38 +326,14 @@ impl Model {
     pub(crate) fn edge_range(&self, node: u32) -> Range<usize> {
         let start = node
             .checked_sub(1)
-            .map_or(0, |last| self.nodes[last as usize].edges_end);
-        start as usize..self.nodes[node as usize].edges_end as usize
+            .map_or(0, |last| self.nodes[last as usize].edges_end());
+        start as usize..self.nodes[node as usize].edges_end() as usize
     }
 }
 
 /// Attributes on closures are stable only in arguments.
 fn inlined<F: FnMut(Term)>(closure: F) -> F {
     closure
-}
-
-impl Conditional {
-    #[inline]
-    pub fn is_flat(&self) -> bool {
-        self.precision == 0.0
-    }
-
-    #[inline]
-    pub fn is_exact(&self) -> bool {
-        self.precision == f64::INFINITY
-    }
-
-    #[inline]
-    pub fn is_random(&self) -> bool {
-        !self.is_flat() && !self.is_exact()
-    }
-}
-
-impl Edge {
-    #[inline]
-    pub fn value(&self, slots: &[f64]) -> f64 {
-        self.coefficient * slots[self.slot as usize]
-    }
 }
 
 impl Coefficient {

@@ -18,7 +18,7 @@ impl Model {
         self.check_values(&slots)?;
         let mut values: Vec<f64> = Vec::with_capacity(self.len());
         for (index, node) in (0..).zip(&self.nodes) {
-            if node.is_flat() && node.role == Role::Potential {
+            if node.is_flat() && node.role() == Role::Potential {
                 values.push(0.0);
                 continue;
             }
@@ -27,7 +27,7 @@ impl Model {
                     node: self.label(index),
                 });
             }
-            if node.is_flat() || matches!(node.role, Role::Constraint | Role::Potential) {
+            if node.is_flat() || matches!(node.role(), Role::Constraint | Role::Potential) {
                 return Err(Error::InvalidArgument(format!(
                     "{} is a constraint or in an undirected field, so draw from the posterior of `Model::prior` instead",
                     self.label(index)

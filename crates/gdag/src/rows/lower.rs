@@ -16,6 +16,15 @@ pub(crate) enum Kind {
     Multiplier,
 }
 
+impl Kind {
+    pub const ALL: [Self; 4] = [
+        Self::Random,
+        Self::Exact,
+        Self::PartialSum,
+        Self::Multiplier,
+    ];
+}
+
 /// Where an entry of a row gets its coefficient: a fixed number, or minus the sum of a list of the
 /// model's edges.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +58,15 @@ pub(super) struct Rows {
 }
 
 impl Rows {
+    fn with_capacity(rows: usize, entries: usize) -> Self {
+        Self {
+            origins: Vec::with_capacity(rows),
+            variables: Pattern::with_capacity(rows, entries),
+            sources: Vec::with_capacity(entries),
+        }
+    }
+
+    #[inline]
     pub fn push(&mut self, origin: Origin, entries: impl IntoIterator<Item = (u32, Source)>) {
         self.origins.push(origin);
         self.variables
@@ -58,6 +76,7 @@ impl Rows {
             }));
     }
 
+    #[inline]
     pub fn entries(&self, row: usize) -> impl Iterator<Item = (u32, Source)> {
         let sources = &self.sources[self.variables.range(row)];
         self.variables[row]
@@ -146,16 +165,19 @@ pub(super) struct Lowered {
 /// Lowers all nodes, with no rows for the ascending `omitted` ones.
 pub(super) fn lower(model: &Model, omitted: &[u32]) -> Lowered {
     let mut omitted = omitted.iter().peekable();
-    let (mut rows, mut variable_of) = (Rows::default(), Vec::with_capacity(model.len()));
+    let (nodes, latent) = (model.len(), model.latent_count());
     // Pages that only omitted rows would use are never touched.
+    let mut rows = Rows::with_capacity(nodes, model.edges.len() + latent);
+    let mut variable_of = Vec::with_capacity(nodes);
     let mut next_edge = vec![0; model.edges.len()];
-    let (mut node_depth, mut depth) = (Vec::<u32>::with_capacity(model.len()), Vec::new());
+    let (mut node_depth, mut depth) =
+        (Vec::<u32>::with_capacity(nodes), Vec::with_capacity(latent));
     let (mut entries, mut announced) = (Vec::<(u32, Source)>::new(), Pattern::default());
     for (index, node) in (0..).zip(&model.nodes) {
         let (mut constants, mut own_depth) = (NONE, 0);
         entries.clear();
         let has_row = omitted.next_if_eq(&&index).is_none();
-        if !has_row && node.role != Role::Latent {
+        if !has_row && node.role() != Role::Latent {
             node_depth.push(0);
             variable_of.push(NONE);
             continue;
@@ -180,16 +202,16 @@ pub(super) fn lower(model: &Model, omitted: &[u32]) -> Lowered {
             repeat.0 == kept.0
         });
         node_depth.push(own_depth);
-        variable_of.push(if node.role == Role::Latent {
+        variable_of.push(if node.role() == Role::Latent {
             depth.len() as u32
         } else {
             NONE
         });
-        if node.role == Role::Latent {
+        if node.role() == Role::Latent {
             entries.push((depth.len() as u32, Source::ONE));
             depth.push(own_depth);
         }
-        if node.is_flat() && node.role == Role::Potential && entries.len() <= LONG {
+        if node.is_flat() && node.role() == Role::Potential && entries.len() <= LONG {
             announced.push(entries.iter().map(|entry| entry.0));
         }
         if has_row && !node.is_flat() {

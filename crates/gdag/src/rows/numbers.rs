@@ -3,7 +3,7 @@
 use gdag_sparse::{Buffer, DoubleDouble, NONE, Scalar, log_product, vectorised};
 use rayon::prelude::*;
 
-use super::{Chunk, CrossNumbers, Kind, Row, Source, Structure, stand_in};
+use super::{Chunk, CrossNumbers, Kind, RUN, Row, Source, Structure, front, stand_in};
 use crate::model::{CONSTANT, Edge, Revision};
 use crate::{Model, Result};
 
@@ -147,7 +147,7 @@ impl Numbers {
                 .observed
                 .par_iter_mut()
                 .zip(&model.nodes)
-                .with_min_len(1 << 14);
+                .with_min_len(RUN);
             observed.for_each(|(value, node)| *value = node.value);
             self.copy(structure, model);
             self.cross.sum(&structure.cross, model);
@@ -184,10 +184,6 @@ impl Numbers {
     }
 
     fn copy(&mut self, structure: &Structure, model: &Model) {
-        fn front<'a, V>(rest: &mut &'a mut [V], len: usize) -> &'a mut [V] {
-            rest.split_off_mut(..len)
-                .expect("the chunks cover the rows")
-        }
         let mut rest = Copied {
             coefficients: &mut self.coefficients,
             precisions: &mut self.precisions,
@@ -236,8 +232,8 @@ impl Copied<'_> {
             .iter_mut()
             .zip(&structure.layout.sources[chunk.entries.clone()])
         {
-            *a = match source.edge() {
-                None if source == Source::ONE => 1.0,
+            *a = match Source(source).edge() {
+                None if Source(source) == Source::ONE => 1.0,
                 None => -1.0,
                 Some(first) => {
                     // Repeated parents may cancel, so their sum is rounded only once.

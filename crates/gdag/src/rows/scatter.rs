@@ -11,6 +11,8 @@ use gdag_sparse::{Pattern, Result, Scalar, narrow, two_sum};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::front;
+
 /// Where each contribution goes.
 #[derive(Default)]
 pub(crate) struct Scatter {
@@ -50,25 +52,29 @@ impl Slots {
     }
 
     /// Records the next contribution, in a slot that has had fewer than `limit`.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, target: usize, limit: u32) {
         let mut slot = target.wrapping_sub(self.owned.start);
         if slot >= self.owned.len() || self.additions[slot] >= limit {
-            let fresh = self.additions.len() as u32;
-            let latest = self.latest_spill.entry(target as u32).or_insert(fresh);
-            if self
-                .additions
-                .get(*latest as usize)
-                .is_none_or(|&additions| additions >= limit)
-            {
-                *latest = fresh;
-                self.additions.push(0);
-                self.spill_targets.push(target as u32);
-            }
-            slot = *latest as usize;
+            slot = self.spill(target as u32, limit);
         }
         self.additions[slot] += 1;
         self.slots.push(slot as u32);
+    }
+
+    fn spill(&mut self, target: u32, limit: u32) -> usize {
+        let fresh = self.additions.len() as u32;
+        let latest = self.latest_spill.entry(target).or_insert(fresh);
+        if self
+            .additions
+            .get(*latest as usize)
+            .is_none_or(|&additions| additions >= limit)
+        {
+            *latest = fresh;
+            self.additions.push(0);
+            self.spill_targets.push(target);
+        }
+        *latest as usize
     }
 
     /// Frees what only handing out needed.
@@ -145,12 +151,8 @@ impl Scatter {
     ) -> Vec<Part<'a, V>> {
         let part = |share: &'a Share| Part {
             slots: &share.slots,
-            owned: sums
-                .split_off_mut(..share.owned.len())
-                .expect("the shares cover the sums"),
-            spill: spill
-                .split_off_mut(..share.spill.len())
-                .expect("the shares cover the spill"),
+            owned: front(&mut sums, share.owned.len()),
+            spill: front(&mut spill, share.spill.len()),
         };
         self.shares.iter().map(part).collect()
     }
@@ -161,10 +163,7 @@ impl Scatter {
             return;
         }
         let mut rest = sums;
-        let owned = |share: &Share| {
-            rest.split_off_mut(..share.owned.len())
-                .expect("the shares cover the sums")
-        };
+        let owned = |share: &Share| front(&mut rest, share.owned.len());
         let owned: Vec<_> = self.shares.iter().map(owned).collect();
         owned
             .into_par_iter()

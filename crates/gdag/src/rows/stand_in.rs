@@ -4,7 +4,10 @@
 //! also keeps the matrix well conditioned. An exact row pins down its vaguest variable by the
 //! others, so the second vaguest sets its scale.
 
-use super::{Kind, Numbers, Structure};
+use gdag_sparse::log_product;
+use rayon::prelude::*;
+
+use super::{Chunk, Kind, Numbers, Part, RUN, Structure};
 
 /// A chain of exact rows can shrink variances without end while its means stay as they are. The
 /// stand-ins follow only this far, since rounding the means would outweigh tighter ones.
@@ -17,17 +20,7 @@ pub(super) fn choose(structure: &Structure, numbers: &mut Numbers) {
         return;
     }
     let mut variances = conditional_variances(structure, numbers);
-    let (count, logarithms) = variances
-        .iter()
-        .filter(|variance| variance.is_normal())
-        .fold((0.0, 0.0), |(count, sum), variance| {
-            (count + 1.0, sum + variance.ln())
-        });
-    let typical = if count > 0.0 {
-        (logarithms / count).exp()
-    } else {
-        1.0
-    };
+    let typical = geometric_mean(&variances);
     for row in &layout.exact {
         let entries = row.entries.clone().filter(|&entry| entry != row.multiplier);
         let terms = entries
@@ -70,21 +63,54 @@ pub(super) fn choose(structure: &Structure, numbers: &mut Numbers) {
     }
 }
 
+/// Of the variances that are neither 0 nor infinite, or 1 if none is.
+fn geometric_mean(variances: &[f64]) -> f64 {
+    let of_run = |run: &[f64]| {
+        let count = run.iter().filter(|variance| variance.is_normal()).count();
+        (
+            count,
+            log_product(
+                run,
+                |variance| if variance.is_normal() { variance } else { 1.0 },
+            ),
+        )
+    };
+    let (counts, logarithms): (Vec<usize>, Vec<f64>) =
+        variances.par_chunks(RUN).map(of_run).unzip();
+    (logarithms.iter().sum::<f64>() / counts.iter().sum::<usize>().max(1) as f64).exp()
+}
+
 /// The variance of each variable given all others, by the random rows alone.
 fn conditional_variances(structure: &Structure, numbers: &Numbers) -> Vec<f64> {
-    let mut precisions = vec![0.0; structure.size()];
-    for chunk in &structure.layout.chunks {
+    let (chunks, scatter) = (&structure.layout.chunks, &structure.layout.vector);
+    let (mut precisions, mut spill) = (
+        vec![[0.0]; structure.size()],
+        vec![[0.0]; scatter.spill_len()],
+    );
+    let add = |(chunk, part): (&Chunk, Part<'_, [f64; 1]>)| {
         let own = numbers.of(structure, chunk);
-        chunk.for_each_row(|row| {
-            if row.kind == Kind::Random {
-                for (&column, a) in row.of(own.columns).iter().zip(row.of(own.coefficients)) {
-                    precisions[column as usize] += own.weight(row) * a * a;
+        part.fill(|slots, precisions| {
+            chunk.for_each_row(|row| {
+                if row.kind == Kind::Random {
+                    for (&slot, a) in row.of(slots).iter().zip(row.of(own.coefficients)) {
+                        precisions[slot as usize][0] += own.weight(row) * a * a;
+                    }
                 }
-            }
-        });
-    }
+            })
+        })
+    };
+    chunks
+        .par_iter()
+        .zip(scatter.parts(&mut precisions, &mut spill))
+        .for_each(add);
+    scatter.collect(&mut precisions, &mut spill);
+    let mut values = precisions.into_flattened();
     for &(column, term) in &structure.cross.by_column {
-        precisions[column as usize] += numbers.cross.magnitude(&structure.cross, term as usize);
+        values[column as usize] += numbers.cross.magnitude(&structure.cross, term as usize);
     }
-    precisions.into_iter().map(f64::recip).collect()
+    values
+        .par_iter_mut()
+        .with_min_len(RUN)
+        .for_each(|value| *value = value.recip());
+    values
 }

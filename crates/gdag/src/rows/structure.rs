@@ -5,10 +5,11 @@ use std::sync::Arc;
 use gdag_sparse::{Analysis, Backend, Cost, Graph, NONE, Pattern, Problem, Settings};
 use rayon::prelude::*;
 
+use super::arrange::arrange;
 use super::cross::CrossProducts;
 use super::layout::Layout;
-use super::long;
 use super::lower::{Kind, Lowered, Rows, lower};
+use super::{RUN, long};
 use crate::model::{Conditional, Role};
 use crate::{Error, Model, Result};
 
@@ -38,10 +39,10 @@ pub(crate) struct Structure {
 /// What the structure depends on in a node.
 #[inline]
 fn shape(node: &Conditional) -> (u32, u8) {
-    let flags = u8::from(node.role == Role::Latent)
+    let flags = u8::from(node.role() == Role::Latent)
         | u8::from(node.is_flat()) << 1
         | u8::from(node.is_exact()) << 2;
-    (node.edges_end, flags)
+    (node.edges_end(), flags)
 }
 
 impl Structure {
@@ -100,19 +101,33 @@ impl Structure {
                 .copied()
                 .unwrap_or(NONE)
         };
-        let column_of: Vec<u32> = variable_of.iter().map(column).collect();
+        let column_of: Vec<u32> = variable_of
+            .par_iter()
+            .with_min_len(RUN)
+            .map(column)
+            .collect();
         cross.place(&column_of, &*analysis);
         Ok(Self {
             cross,
-            layout: Layout::new(&rows, &*analysis, settings.memory)?,
+            layout: arrange(&rows, &*analysis, settings.memory)?,
             column_of,
             determined: determined.iter().map(column).collect(),
             analysis,
             excess,
             dimension: depth.len() as f64 - exact.len() as f64,
             next_edge,
-            node_shapes: model.nodes.iter().map(shape).collect(),
-            parents: model.edges.iter().map(|edge| edge.parent).collect(),
+            node_shapes: model
+                .nodes
+                .par_iter()
+                .with_min_len(RUN)
+                .map(shape)
+                .collect(),
+            parents: model
+                .edges
+                .par_iter()
+                .with_min_len(RUN)
+                .map(|edge| edge.parent)
+                .collect(),
         })
     }
 
@@ -123,7 +138,7 @@ impl Structure {
             b: &[B],
             equal: impl Fn(&A, &B) -> bool + Sync,
         ) -> bool {
-            let chunks = a.par_chunks(1 << 14).zip(b.par_chunks(1 << 14));
+            let chunks = a.par_chunks(RUN).zip(b.par_chunks(RUN));
             a.len() == b.len() && chunks.all(|(a, b)| a.iter().zip(b).all(|(a, b)| equal(a, b)))
         }
         all_equal(&model.nodes, &self.node_shapes, |node, known| {

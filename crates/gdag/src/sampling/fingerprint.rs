@@ -38,7 +38,7 @@ fn of_model(model: &Model) -> Result<u64> {
     let (mut hasher, mut elsewhere) = (Hasher::default(), Vec::new());
     for node in &model.nodes {
         hasher.add((node.value, node.intercept, node.precision));
-        hasher.add((node.scale, node.edges_end, node.role as u8));
+        hasher.add((node.scale, node.edges_end(), node.role() as u8));
     }
     for edge in &model.edges {
         hasher.add((edge.coefficient, edge.parent, edge.slot));

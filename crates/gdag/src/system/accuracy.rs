@@ -7,8 +7,9 @@
 
 use std::f64::consts::TAU;
 use std::fmt;
+use std::ops::Range;
 
-use gdag_sparse::{DoubleDouble, Factorised, Scalar, probe};
+use gdag_sparse::{DoubleDouble, Factorised, Scalar, probe, vectorised};
 use rayon::prelude::*;
 
 use super::passes::Totals;
@@ -87,22 +88,28 @@ pub(super) fn worse(a: f64, b: f64) -> f64 {
 
 /// The largest `error` over all columns, and the first column that has it.
 pub(super) fn worst(size: usize, error: impl Fn(usize) -> f64 + Sync) -> (f64, u32) {
-    let errors = (0..size)
-        .into_par_iter()
-        .with_min_len(RUN)
-        .map(|column| (worse(error(column), 0.0), column as u32));
-    errors.reduce(|| (0.0, 0), |a, b| if b.0 > a.0 { b } else { a })
+    let larger = |a: (f64, u32), b: (f64, u32)| if b.0 > a.0 { b } else { a };
+    let of_run = |run: usize| {
+        let errors = run_of(run, size).map(|column| (worse(error(column), 0.0), column as u32));
+        errors.fold((0.0, 0), larger)
+    };
+    let runs = (0..size.div_ceil(RUN)).into_par_iter();
+    runs.map(of_run).reduce(|| (0.0, 0), larger)
 }
 
 /// The sum of `term` over all columns, in a fixed order.
 pub(super) fn total(size: usize, term: impl Fn(usize) -> f64 + Sync) -> f64 {
-    let run = |run: usize| (run * RUN..size.min((run + 1) * RUN)).map(&term).sum();
+    let run = |run: usize| run_of(run, size).map(&term).sum();
     (0..size.div_ceil(RUN))
         .into_par_iter()
         .map(run)
         .collect::<Vec<f64>>()
         .iter()
         .sum()
+}
+
+fn run_of(run: usize, size: usize) -> Range<usize> {
+    run * RUN..size.min((run + 1) * RUN)
 }
 
 impl<T: Scalar> System<T> {
@@ -247,20 +254,21 @@ impl<T: Scalar> System<T> {
         self.summary.accuracy.estimated_error = 0.0;
         self.vouch(context, u * norm, weakest)?;
         // What is left in the mean is the error of the last correction, and that of the residuals.
-        let left = |system: &Self, force: f64| {
+        // Both are a force, times what a unit force does.
+        let per_force = |system: &Self| {
             let sensitivities = &system.sensitivities[..];
-            system.mean_error(context, norm, |column| force * sensitivities[column].sqrt())
+            system.mean_error(context, norm, move |column| sensitivities[column].sqrt())
         };
+        let (mut response, mut column) = per_force(self);
         for _ in 1..REFINEMENTS {
-            if left(self, u * correction).0 * MARGIN > context.tolerance / 2.0 {
+            if u * correction * response * MARGIN > context.tolerance / 2.0 {
                 correction = self.correct(context, false)?;
+                (response, column) = per_force(self);
             }
         }
-        let (unrefined, residual_force) = (
-            left(self, u * correction),
-            self.summary.fine_roundoff * scale,
-        );
-        let mut rounding = left(self, residual_force);
+        let residual_force = self.summary.fine_roundoff * scale;
+        let unrefined = (u * correction * response, column);
+        let mut rounding = (residual_force * response, column);
         if rounding.0 * MARGIN > context.tolerance / 2.0 {
             // That bound lets rounding anywhere move a mean. Tracing it row by row is sharper.
             let means = super::means(self.solutions.get(), Some(&self.rests));
@@ -304,21 +312,27 @@ impl<T: Scalar> System<T> {
             cross.imbalance(self.imbalance.get_mut(), means);
         }
         let (magnitudes, imbalance) = (self.factor.magnitudes(), self.imbalance.get());
-        self.lanes
-            .get_mut()
-            .par_iter_mut()
-            .enumerate()
-            .with_min_len(RUN)
-            .for_each(|(column, lanes)| {
-                let size = if probes {
-                    magnitudes[column].sqrt()
-                } else {
-                    0.0
-                };
-                // These probes differ from the factorisation's, for a second opinion.
-                *lanes = probe(magnitudes.len() + column).map(|noise| T::from(size * noise));
-                lanes[0] = T::nearest(imbalance[column][0]);
-            });
+        let runs = self.lanes.get_mut().par_chunks_mut(RUN).enumerate();
+        runs.for_each(|(run, lanes)| {
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (column, lanes) in (run * RUN..).zip(lanes) {
+                        let size = if probes {
+                            magnitudes[column].sqrt()
+                        } else {
+                            0.0
+                        };
+                        // These probes differ from the factorisation's, for a second opinion.
+                        for (lane, noise) in lanes.iter_mut().zip(probe(magnitudes.len() + column))
+                        {
+                            *lane = T::from(size * noise);
+                        }
+                        lanes[0] = T::nearest(imbalance[column][0]);
+                    }
+                },
+            )
+        });
         self.factor
             .solve(self.lanes.get_mut(), context.cancellation)?;
         let (lanes, magnitudes) = (self.lanes.get(), self.factor.magnitudes());

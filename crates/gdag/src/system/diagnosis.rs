@@ -42,7 +42,8 @@ impl System<DoubleDouble> {
             .iter()
             .map(|row| (layout.nodes[row.index], layout.columns[row.multiplier]));
         let mut observed = exact.filter(|&(node, _)| {
-            model.nodes[node as usize].role != Role::Latent && model.nodes[node as usize].is_exact()
+            model.nodes[node as usize].role() != Role::Latent
+                && model.nodes[node as usize].is_exact()
         });
         let least = SHARE * worst(structure.size(), weakness).0;
         let weakest = |nodes: &mut dyn Iterator<Item = (u32, u32)>| {

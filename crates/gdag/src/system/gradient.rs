@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::{Context, System};
 use crate::Result;
-use crate::rows::{Chunk, ChunkNumbers, Kind, Row};
+use crate::rows::{Chunk, ChunkNumbers, Kind, Row, Source};
 
 /// One chunk's derivatives by slot. Only the few slots that it touches are listed.
 struct Adjoints<'a> {
@@ -144,7 +144,7 @@ fn differentiate<T: Scalar>(
             if !context.rows.numbers.is_varying() {
                 return;
             }
-            for ((source, &column), covariance) in row
+            for ((&source, &column), covariance) in row
                 .of(sources)
                 .iter()
                 .zip(row.of(own.columns))
@@ -152,7 +152,7 @@ fn differentiate<T: Scalar>(
             {
                 // An edge enters its row with a minus.
                 let by_edge = weight * (residual * means(column as usize).0 + covariance.rounded());
-                for edge in source
+                for edge in Source(source)
                     .edge()
                     .into_iter()
                     .flat_map(|first| structure.edges(first))

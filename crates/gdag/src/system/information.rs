@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::passes::add_row;
 use super::{Context, RUN, System};
 use crate::Result;
-use crate::rows::{Chunk, ChunkNumbers, Row};
+use crate::rows::{Chunk, ChunkNumbers, Row, Source};
 
 /// Products of derivatives by each pair of parameters.
 pub(super) type Square = [Lanes<f64>; LANES];
@@ -118,9 +118,9 @@ fn change(
     );
     if context.rows.numbers.is_varying() {
         let sources = row.of(&structure.layout.sources[chunk.entries.clone()]);
-        for (source, &column) in sources.iter().zip(row.of(own.columns)) {
+        for (&source, &column) in sources.iter().zip(row.of(own.columns)) {
             for edge in structure
-                .edges(source.edge().unwrap_or(gdag_sparse::NONE))
+                .edges(Source(source).edge().unwrap_or(gdag_sparse::NONE))
                 .map(|edge| &model.edges[edge])
             {
                 add_multiple(

@@ -21,12 +21,9 @@ pub use accuracy::{Accuracy, Arithmetic};
 pub(crate) use covariance::Combination;
 pub(crate) use passes::WeightedRows;
 
-use crate::rows::Structure;
+use crate::rows::{RUN, Structure};
 use crate::{Draw, Error, Model};
 use passes::Sums;
-
-/// Parallel loops over nodes or columns take at least this many at a time.
-const RUN: usize = 1 << 13;
 
 /// What a system works on.
 #[derive(Clone, Copy)]

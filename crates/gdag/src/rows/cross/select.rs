@@ -67,7 +67,7 @@ fn candidates(model: &Model) -> Vec<u32> {
             &model.nodes[index as usize],
             &model.edges[model.edge_range(index)],
         );
-        let is_latent = node.role == Role::Latent;
+        let is_latent = node.role() == Role::Latent;
         let rarity = |node: u32| rarities.get(node as usize).unwrap_or(&0.0);
         let all = edges
             .iter()
@@ -122,7 +122,7 @@ impl Builder {
             let is_latent = model
                 .nodes
                 .get(node as usize)
-                .is_some_and(|node| node.role == Role::Latent);
+                .is_some_and(|node| node.role() == Role::Latent);
             if is_edge && !is_latent && slot == 0 {
                 return self.row.push(NONE);
             }
@@ -137,7 +137,7 @@ impl Builder {
         model.edges[model.edge_range(index)]
             .iter()
             .for_each(|edge| add(edge.parent, edge.slot, true));
-        if node.role == Role::Latent {
+        if node.role() == Role::Latent {
             add(index, 0, false);
         }
         add(CONSTANT, 0, false);

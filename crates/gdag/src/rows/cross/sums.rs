@@ -146,7 +146,7 @@ impl CrossProducts {
                 visit(term as usize, coefficient);
             }
         }
-        if node.role == Role::Latent {
+        if node.role() == Role::Latent {
             visit(terms[terms.len() - 2] as usize, DoubleDouble::from_f64(1.0));
         }
         visit(terms[terms.len() - 1] as usize, constant);
