@@ -18,6 +18,13 @@ use crate::{Error, Result, memory, read_file};
 /// Scattered reads are made this many at a time, stage by stage, so that their cache misses overlap.
 const BATCH: usize = 256;
 
+/// Makes `reads` with nothing to wait for, only to bring what they touch into the cache.
+fn fetch<T>(reads: impl IntoIterator<Item = T>) {
+    for value in reads {
+        std::hint::black_box(value);
+    }
+}
+
 /// A model written as a table with the columns `name`, `intercept`, `precision`, `value` and
 /// `parents`. Each row says `node ~ N(intercept + Σ coefficient · parent, 1/precision)`.
 ///

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use foldhash::fast::RandomState;
 use rayon::prelude::*;
 
-use super::BATCH;
+use super::{BATCH, fetch};
 use crate::{Error, Result, memory};
 
 /// A list of names in two allocations. They come from one table, so offsets fit in 32 bits.
@@ -176,9 +176,4 @@ impl<'a> Index<'a> {
     fn home(&self, hash: u32) -> usize {
         ((u64::from(hash) * self.slots.len() as u64) >> 32) as usize
     }
-}
-
-/// Makes `reads` in a loop with nothing to wait for, only to bring what they touch into the cache.
-fn fetch<T>(reads: impl Iterator<Item = T>) {
-    reads.for_each(|value| drop(std::hint::black_box(value)));
 }

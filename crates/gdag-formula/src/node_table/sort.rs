@@ -4,30 +4,49 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::BATCH;
 use super::rows::Record;
+use super::{BATCH, fetch};
 
 /// Rows that lead back to the first, each being a parent of the next.
 pub(super) struct Cycle(pub Vec<usize>);
+
+/// A chain is fetched two to this power links ahead of the peeling.
+const DOUBLINGS: usize = 3;
 
 /// What peeling needs of a row, held together so that a link of a chain costs one cache miss.
 struct Vertex {
     children_left: u32,
     first_parent: u32,
+    /// A far ancestor by first parents, which will soon be needed if this row is in a chain.
+    ancestor: u32,
     parents_start: u32,
     parent_count: u32,
 }
 
-impl Vertex {
-    fn new(record: &Record, parents: &[u32]) -> Self {
-        Self {
-            children_left: 0,
-            first_parent: parents[record.parents()].first().copied().unwrap_or(0),
-            parents_start: record.parents_start,
-            parent_count: record.parent_count,
-        }
+fn vertices(records: &[Record], parents: &[u32]) -> Vec<Vertex> {
+    let first_parent = |record: &Record| parents[record.parents()].first().copied().unwrap_or(0);
+    let mut ancestors: Vec<u32> = records.par_iter().map(first_parent).collect();
+    for _ in 0..DOUBLINGS {
+        ancestors = ancestors
+            .par_iter()
+            .map(|&row| ancestors[row as usize])
+            .collect();
     }
+    let vertex = |(record, ancestor): (&Record, u32)| Vertex {
+        children_left: 0,
+        first_parent: first_parent(record),
+        ancestor,
+        parents_start: record.parents_start,
+        parent_count: record.parent_count,
+    };
+    let mut vertices: Vec<_> = records.par_iter().zip(ancestors).map(vertex).collect();
+    for &parent in parents {
+        vertices[parent as usize].children_left += 1;
+    }
+    vertices
+}
 
+impl Vertex {
     fn other_parents(&self) -> Range<usize> {
         let end = self.parents_start + self.parent_count;
         end.min(self.parents_start + 1) as usize..end as usize
@@ -46,13 +65,7 @@ pub(super) fn parents_first(records: &[Record], parents: &[u32]) -> Result<Vec<u
         return Ok(rows.collect());
     }
 
-    let mut vertices: Vec<_> = records
-        .par_iter()
-        .map(|record| Vertex::new(record, parents))
-        .collect();
-    for &parent in parents {
-        vertices[parent as usize].children_left += 1;
-    }
+    let mut vertices = vertices(records, parents);
     let mut order = Vec::with_capacity(records.len());
     order.extend(
         rows.rev()
@@ -64,6 +77,9 @@ pub(super) fn parents_first(records: &[Record], parents: &[u32]) -> Result<Vec<u
         peeled += batch.len();
         for &row in batch {
             let vertex = &vertices[row as usize];
+            if batch.len() < BATCH {
+                fetch([vertices[vertex.ancestor as usize].children_left]);
+            }
             released.extend(parents[vertex.other_parents()].iter().rev());
             released.extend((vertex.parent_count > 0).then_some(vertex.first_parent));
         }
