@@ -30,6 +30,9 @@ pub struct Options {
     /// Steps of which to take the median
     #[arg(long, default_value_t = 5, value_parser = positive)]
     steps: usize,
+    /// Hide AVX-512 from gdag and the peers alike. This needs Linux and CPUID faulting
+    #[arg(long)]
+    avx2: bool,
     #[command(flatten)]
     variant: tables::Variant,
     /// Where the peers are, or are to be installed by micromamba [default: target/peers]
@@ -55,6 +58,9 @@ pub fn run(options: &Options) -> Result<()> {
         .unwrap_or_else(|| in_workspace("target/compare"));
     std::fs::create_dir_all(&out)?;
     let tools = Tools::prepare(options)?;
+    if options.avx2 {
+        return again_on_avx2(&tools.shell);
+    }
     if options.fits || options.models.is_empty() {
         fits::beside_lme4(&tools, options.threads)?;
     }
@@ -81,6 +87,20 @@ pub fn run(options: &Options) -> Result<()> {
     chart::draw(&out.join("compare.svg"), &comparisons, options.threads)?;
     eprintln!("Wrote compare.csv and compare.svg in {}", out.display());
     Ok(())
+}
+
+/// Repeats this command in a process that sees no AVX-512.
+fn again_on_avx2(shell: &Shell) -> Result<()> {
+    let source = in_workspace("benches/peers/hide_avx512.c");
+    let library = in_workspace("target/hide_avx512.so");
+    cmd!(shell, "cc -O2 -shared -fPIC {source} -o {library}").run()?;
+    let xtask = std::env::current_exe()?;
+    let arguments = std::env::args_os()
+        .skip(1)
+        .filter(|argument| argument != "--avx2");
+    Ok(cmd!(shell, "{xtask} {arguments...}")
+        .env("LD_PRELOAD", library)
+        .run()?)
 }
 
 impl Tools {
