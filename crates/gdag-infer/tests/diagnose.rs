@@ -63,7 +63,7 @@ fn uniform(change: impl Fn(usize, f64) -> f64) -> Summary {
 fn each_fault_has_its_warning() {
     let healthy = uniform(|_, value| value);
     let x = healthy.get("x").unwrap();
-    assert!((x.lower - 0.05).abs() + (x.median - 0.5).abs() + (x.upper - 0.95).abs() < 0.03);
+    assert!((x.q5 - 0.05).abs() + (x.median - 0.5).abs() + (x.q95 - 0.95).abs() < 0.03);
     assert!(healthy.converged());
     let divergent = Statistics {
         divergent: true,

@@ -143,8 +143,9 @@ impl Factor {
     }
 
     fn sample<'py>(&self, py: Python<'py>, count: usize, seed: u64) -> Result<Array<'py>> {
-        let draw = || columns(&self.0.sample(count, &mut gdag::seeded(seed))?);
-        Ok(Job::new("Drawing").run(py, draw)?.into_pyarray(py))
+        let (job, mut rng) = (Job::new("Drawing"), gdag::seeded(seed));
+        let draw = || columns(&self.0.sample_until(count, &mut rng, &job.cancellation)?);
+        Ok(job.run(py, draw)?.into_pyarray(py))
     }
 
     fn standardise<'py>(&self, py: Python<'py>, table: Table<'py>) -> Result<Array<'py>> {
@@ -179,12 +180,15 @@ pub struct Likelihood(Mutex<precision::Likelihood>);
 impl Likelihood {
     #[new]
     fn new(py: Python<'_>, pattern: &FactorPattern, table: Table<'_>) -> Result<Self> {
-        let samples = samples(py, table)?;
-        Job::new("Preparing the likelihood").run(py, || {
-            Ok(Self(Mutex::new(precision::Likelihood::new(
-                &pattern.0, &samples,
-            )?)))
-        })
+        let (job, samples) = (Job::new("Preparing the likelihood"), samples(py, table)?);
+        let new = || {
+            Ok(precision::Likelihood::new_until(
+                &pattern.0,
+                &samples,
+                &job.cancellation,
+            )?)
+        };
+        Ok(Self(Mutex::new(job.run(py, new)?)))
     }
 
     fn value(&self, py: Python<'_>, theta: Given) -> Result<f64> {

@@ -107,9 +107,9 @@ impl Diagnosis {
         let row = |variable: &sampling::Variable| Variable {
             mean: variable.mean,
             sd: variable.sd,
-            q5: variable.lower,
+            q5: variable.q5,
             median: variable.median,
-            q95: variable.upper,
+            q95: variable.q95,
             rhat: variable.rhat,
             ess_bulk: variable.ess_bulk,
             ess_tail: variable.ess_tail,

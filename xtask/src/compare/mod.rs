@@ -118,14 +118,7 @@ impl Tools {
                 .run()
                 .context("could not install the peers, which needs micromamba")?;
         }
-        let (cargo, manifest) = (env!("CARGO"), in_workspace("Cargo.toml"));
-        cmd!(
-            shell,
-            "{cargo} build --release --workspace --bin gdag --manifest-path {manifest}"
-        )
-        .run()?;
-        // `cargo xtask` is itself a release build, so the two binaries share a folder.
-        let gdag = std::env::current_exe()?.with_file_name("../release/gdag");
+        let gdag = crate::build_command(&shell)?;
         Ok(Self {
             shell,
             python,

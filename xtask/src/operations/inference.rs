@@ -57,6 +57,7 @@ pub const FORMULAS: &[(&str, Operation<Input>)] = &[
     ("means", |input| input.ask(Fitted::means)),
     ("sds", |input| input.ask(Fitted::sds)),
     ("components", |input| input.ask(Fitted::components)),
+    ("leave_one_out", |input| input.ask(Fitted::leave_one_out)),
     ("sample_and_predict", |input| {
         let regression = input.regression(MULTILEVEL)?;
         timed(|| regression.sample_and_predict(20, |sampler| sampler.chains(2).warmup(20)))

@@ -62,9 +62,9 @@ pub fn report(summary: &Summary, draws: &Draws) -> Report {
         let fields = json!({
             "mean": variable.mean,
             "sd": variable.sd,
-            "q5": variable.lower,
+            "q5": variable.q5,
             "median": variable.median,
-            "q95": variable.upper,
+            "q95": variable.q95,
             "rhat": variable.rhat,
             "ess_bulk": variable.ess_bulk,
             "ess_tail": variable.ess_tail,

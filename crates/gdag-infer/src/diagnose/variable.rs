@@ -21,17 +21,17 @@ pub struct Variable {
     /// Their standard deviation.
     pub sd: f64,
     /// The quantile with 5% of the draws below it.
-    pub lower: f64,
+    pub q5: f64,
     /// The quantile with half of them below it.
     pub median: f64,
     /// The quantile with 95% of them below it.
-    pub upper: f64,
+    pub q95: f64,
     /// The rank-normalised split R-hat, of the draws or of their distances from the median,
     /// whichever is larger. It is near 1 if the chains agree.
     pub rhat: Option<f64>,
     /// The effective sample size for the centre of the distribution.
     pub ess_bulk: Option<f64>,
-    /// The smaller effective sample size of [`Self::lower`] and [`Self::upper`].
+    /// The smaller effective sample size of [`Self::q5`] and [`Self::q95`].
     pub ess_tail: Option<f64>,
     /// The Monte Carlo standard error of the mean.
     pub mcse_mean: Option<f64>,
@@ -54,12 +54,12 @@ impl Variable {
     }
 
     fn new(name: String, chains: &Chains, scores: &Scores, planner: &mut FftPlanner<f64>) -> Self {
-        let [lower, median, upper] = quantiles(chains.values.clone(), [0.05, 0.5, 0.95]);
+        let [q5, median, q95] = quantiles(chains.values.clone(), [0.05, 0.5, 0.95]);
         let halves = chains.split();
         let ranks = scores.normalise(chains.split());
         let folded = scores.normalise(halves.map(|value| (value - median).abs()));
         let mut size = |chains: &Chains| effective_size(chains, planner);
-        let [below, above] = [lower, upper].map(|quantile| {
+        let [below, above] = [q5, q95].map(|quantile| {
             size(&halves.map(|value| f64::from(value <= quantile))).filter(|_| chains.varies())
         });
         let sd = variance(&chains.values).sqrt();
@@ -67,9 +67,9 @@ impl Variable {
             name,
             mean: mean(&chains.values),
             sd,
-            lower,
+            q5,
             median,
-            upper,
+            q95,
             rhat: ranks.rhat().zip(folded.rhat()).map(|(a, b)| a.max(b)),
             ess_bulk: size(&ranks),
             ess_tail: below.zip(above).map(|(a, b)| a.min(b)),
