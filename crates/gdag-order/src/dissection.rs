@@ -1,5 +1,7 @@
 //! Nested dissection (George, 1973): order a separator last, and its two sides in the same way.
 
+use std::borrow::Cow;
+
 use gdag_sparse::{Cancellation, Graph, LANES, Result};
 use rayon::prelude::*;
 
@@ -17,6 +19,9 @@ const CORNERS: usize = 8;
 const TOP_SHARE: usize = 5;
 const TOP_TRIES: usize = 3;
 
+/// A numbering is scattered if the ends of an edge are this far apart on average.
+const SCATTERED: u64 = 16_384;
+
 /// Nested dissection, taking each separator from METIS or from level sets, whichever is better.
 /// `depth` is a further source of levels, such as time.
 pub fn dissection(
@@ -24,14 +29,27 @@ pub fn dissection(
     depth: Option<&[u32]>,
     cancellation: &Cancellation,
 ) -> Result<Vec<u32>> {
-    let mut order: Vec<u32> = (0..graph.len() as u32).collect();
+    let (graph, mut order) = with_near_neighbours(graph);
     Dissection {
         depth,
         cancellation,
         size: graph.len(),
     }
-    .order(graph, &mut order)?;
+    .order(&graph, &mut order)?;
     Ok(order)
+}
+
+/// The graph, renumbered by a search if its numbering is scattered, and its old numbers. Every piece
+/// inherits the numbering, and with a scattered one each step along an edge misses the cache.
+fn with_near_neighbours(graph: &Graph) -> (Cow<'_, Graph>, Vec<u32>) {
+    let edges = graph.adjacency();
+    let length: u64 = edges.pairs().map(|(a, b)| u64::from(a.abs_diff(b))).sum();
+    if length > SCATTERED * edges.indices().len() as u64 {
+        let (order, _) = components(graph);
+        (Cow::Owned(graph.subgraph(&order)), order)
+    } else {
+        (Cow::Borrowed(graph), (0..graph.len() as u32).collect())
+    }
 }
 
 struct Dissection<'a> {
