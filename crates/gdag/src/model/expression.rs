@@ -171,7 +171,7 @@ pub trait Linear {
 macro_rules! linear {
     ($($type:ty: |$this:ident| $term:expr;)*) => {$(
         impl Linear for $type {
-            #[inline]
+            #[inline(always)]
             fn for_each_term(&self, visit: &mut impl FnMut(Term)) {
                 let $this = *self;
                 visit($term);
@@ -189,14 +189,14 @@ linear! {
 }
 
 impl Linear for Expression {
-    #[inline]
+    #[inline(always)]
     fn for_each_term(&self, visit: &mut impl FnMut(Term)) {
         self.0.iter().for_each(|&term| visit(term));
     }
 }
 
 impl<C: Into<Coefficient> + Copy> Linear for [(Node, C)] {
-    #[inline]
+    #[inline(always)]
     fn for_each_term(&self, visit: &mut impl FnMut(Term)) {
         for &(node, coefficient) in self {
             visit(Term::from(node).times(coefficient.into()));
@@ -205,14 +205,14 @@ impl<C: Into<Coefficient> + Copy> Linear for [(Node, C)] {
 }
 
 impl<C: Into<Coefficient> + Copy, const N: usize> Linear for [(Node, C); N] {
-    #[inline]
+    #[inline(always)]
     fn for_each_term(&self, visit: &mut impl FnMut(Term)) {
         self[..].for_each_term(visit);
     }
 }
 
 impl<C: Into<Coefficient> + Copy> Linear for Vec<(Node, C)> {
-    #[inline]
+    #[inline(always)]
     fn for_each_term(&self, visit: &mut impl FnMut(Term)) {
         self[..].for_each_term(visit);
     }
@@ -220,7 +220,7 @@ impl<C: Into<Coefficient> + Copy> Linear for Vec<(Node, C)> {
 
 /// The intercept comes first, so that `(node, 2.0)` is never read as a sum.
 impl<A: Into<Coefficient> + Copy, B: Linear> Linear for (A, B) {
-    #[inline]
+    #[inline(always)]
     fn for_each_term(&self, visit: &mut impl FnMut(Term)) {
         self.0.into().for_each_term(visit);
         self.1.for_each_term(visit);
@@ -228,7 +228,7 @@ impl<A: Into<Coefficient> + Copy, B: Linear> Linear for (A, B) {
 }
 
 impl<L: Linear + ?Sized> Linear for &L {
-    #[inline]
+    #[inline(always)]
     fn for_each_term(&self, visit: &mut impl FnMut(Term)) {
         (**self).for_each_term(visit);
     }

@@ -4,7 +4,8 @@ use gdag_sparse::{DoubleDouble, LANES, Lanes, NONE, Scalar, probe, vectorised};
 use rayon::prelude::*;
 
 use super::information::{Square, add_product};
-use super::passes::{Totals, noise};
+use super::noise::noise;
+use super::passes::Totals;
 use super::{Context, RUN};
 use crate::Model;
 use crate::rows::{CrossNumbers, CrossProducts};

@@ -10,6 +10,7 @@ mod diagnosis;
 mod gradient;
 mod information;
 mod inverse;
+mod noise;
 mod passes;
 
 use std::sync::Arc;

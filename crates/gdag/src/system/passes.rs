@@ -1,12 +1,9 @@
 //! Parallel passes over the rows. Their results do not depend on the number of threads.
 
-use std::convert::Infallible;
-
-use gdag_sparse::{Buffer, DoubleDouble, Scalar, log_product, mix, probe, vectorised};
-use rand::TryRng;
-use rand_distr::{Distribution, StandardNormal};
+use gdag_sparse::{Buffer, DoubleDouble, Scalar, log_product, probe, vectorised};
 use rayon::prelude::*;
 
+use super::noise::fill_with_noise;
 use crate::rows::{Chunk, ChunkNumbers, Kind, Numbers, Part, Row, Scatter, Structure, with_local};
 
 /// A structure with its numbers.
@@ -53,35 +50,6 @@ pub(super) struct Totals {
     pub target_magnitude: f64,
 }
 
-/// A stream of random bits from any position on.
-struct Stream(u64);
-
-impl TryRng for Stream {
-    type Error = Infallible;
-
-    #[inline(always)]
-    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
-        self.0 = self.0.wrapping_add(1);
-        Ok(mix(self.0))
-    }
-
-    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
-        Ok(self.try_next_u64()? as u32)
-    }
-
-    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
-        rand::rand_core::utils::fill_bytes_via_next_word(bytes, || self.try_next_u64())
-    }
-}
-
-/// The standard normal that perturbs a node's row in the draw with this `seed`. It depends on
-/// nothing else, so a seed gives the same draw under any ordering.
-#[inline(always)]
-pub(super) fn noise(seed: u64, node: u32) -> f64 {
-    // Each node has 61 numbers of the stream to itself; a normal seldom takes two.
-    StandardNormal.sample(&mut Stream(seed.wrapping_add(61 * u64::from(node))))
-}
-
 /// Fills in each row's weight, and for each seed in turn `w` times the perturbation of each row's
 /// `b`. Exact rows have none.
 #[inline(always)]
@@ -99,9 +67,7 @@ fn weigh(
     forces.fill(0.0);
     for (forces, &seed) in forces.chunks_mut(weights.len().max(1)).zip(seeds) {
         let random = &mut forces[..chunk.rows_before(Kind::Exact)];
-        for (force, &node) in random.iter_mut().zip(own.nodes) {
-            *force = noise(seed, node);
-        }
+        fill_with_noise(random, seed, own.nodes);
         for (force, weight) in random.iter_mut().zip(&*weights) {
             *force *= weight.sqrt();
         }
