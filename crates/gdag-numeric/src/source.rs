@@ -2,20 +2,14 @@
 
 use std::ops::Range;
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, MatMut, MatRef, Par};
 use gdag_sparse::{LANES, Lanes, Scalar};
 use gdag_symbolic::PANEL_WIDTH;
 use pulp::Simd;
 
-use crate::kernel::{Left, Product, Right, block_rows, less, transpose};
+use crate::kernel::{Left, Product, Right, less, transpose};
 
 /// Up to so many entries are quicker one by one than in windows.
 const FEW_ENTRIES: usize = 4;
-
-/// A product with all sides this long goes to faer where registers are few. With AVX-512 the
-/// windows are faster, and in double-double faer 0.24 panics on this layout.
-const DENSE: usize = 48;
 
 /// The rows of a finished panel that an update uses, from the first of its block on.
 pub struct Source<'a, T> {
@@ -99,45 +93,9 @@ impl<T: Scalar> Source<'_, T> {
                     values.as_flattened_mut()[start_of(i) * LANES + self.position(j)] -= sum;
                 }
             }
-        } else if const { block_rows::<T, S>() == 6 } && self.is_dense() {
-            let start = start_of(self.rows.start) * LANES + self.position(0);
-            self.update_dense(
-                &mut values.as_flattened_mut()[start..],
-                windows * LANES,
-                packed.as_flattened_mut(),
-            );
         } else {
             self.update_windows(simd, values, start_of, packed);
         }
-    }
-
-    /// Whether the update is large, and lands in one rectangle below the diagonal block.
-    #[inline(always)]
-    fn is_dense(&self) -> bool {
-        let is_run = |rows: Range<usize>| {
-            self.position(rows.end - 1) - self.position(rows.start) == rows.len() - 1
-        };
-        self.pivots.len().min(self.block).min(self.rows.len()) >= DENSE
-            && self.rows.start >= self.block
-            && is_run(0..self.block)
-            && is_run(self.rows.clone())
-    }
-
-    /// Hands a dense update to faer. The rows of `target` are `stride` apart.
-    #[inline(always)]
-    fn update_dense(&self, target: &mut [T], stride: usize, scaled: &mut [T]) {
-        let (depth, rows) = (self.pivots.len(), self.rows.len());
-        for (j, scaled) in scaled.chunks_exact_mut(depth).take(self.block).enumerate() {
-            for ((scaled, &value), &pivot) in scaled.iter_mut().zip(self.row(j)).zip(self.pivots) {
-                *scaled = value * pivot;
-            }
-        }
-        let target =
-            MatMut::from_column_major_slice_with_stride_mut(target, self.block, rows, stride);
-        let block = MatRef::from_row_major_slice(&scaled[..self.block * depth], self.block, depth);
-        let below =
-            MatRef::from_column_major_slice(&self.values[self.rows.start * depth..], depth, rows);
-        matmul(target, Accum::Add, block, below, T::from(-1.0), Par::Seq);
     }
 
     /// Spreads the block over the windows that it touches, so that results land in whole ones.

@@ -12,8 +12,9 @@ pub type DoubleDouble = faer::fx128;
 
 /// `f64` or [`DoubleDouble`].
 pub trait Scalar:
-    faer::traits::RealField
-    + Pod
+    Pod
+    + PartialEq
+    + std::fmt::Debug
     + Send
     + Sync
     + From<f64>

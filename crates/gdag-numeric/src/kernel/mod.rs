@@ -12,7 +12,7 @@ use gdag_sparse::{LANES, Lanes, Scalar};
 use gdag_symbolic::PANEL_WIDTH;
 use pulp::Simd;
 
-pub use product::{Left, Product, Right, block_rows};
+pub use product::{Left, Product, Right};
 pub use triangular::{Diagonal, solve_down, solve_left_to_right, solve_right_to_left};
 
 /// Evaluates `$body` with the generic `$simd` bound to this processor's best instructions.
