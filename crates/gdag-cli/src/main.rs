@@ -73,14 +73,21 @@ impl Command {
     }
 }
 
+/// A pool of so many threads, or for 0 of one per core.
+fn start_pool(threads: usize) -> Result<rayon::ThreadPool> {
+    const STACK_BYTES: usize = 2 << 20;
+    // Once stacks have filled the address space, a started thread aborts at its first allocation.
+    std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(threads * STACK_BYTES)?;
+    Ok(rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .build()?)
+}
+
 fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<()> {
     interrupt::cancel_on_ctrl_c(cancellation)?;
-    let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(arguments.threads.map_or(0, usize::from))
-        .build()
-        .map_err(|error| {
-            anyhow!("cannot start the threads: {error}; lower --threads, or allow more memory")
-        })?;
+    let pool = start_pool(arguments.threads.map_or(0, usize::from)).map_err(|error| {
+        anyhow!("cannot start the threads: {error}; lower --threads, or allow more memory")
+    })?;
     let report = pool.install(|| arguments.command.run(cancellation))?;
     report.print(arguments.json)
 }
