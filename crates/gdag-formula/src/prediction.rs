@@ -57,18 +57,11 @@ impl Regression {
         })
     }
 
-    /// Makes the model itself announce every row to predict.
-    pub(crate) fn announce_predictions(&mut self) {
-        if let Some(model) = self.announcing(&(0..self.response().len())) {
-            (self.model, self.is_announced) = (model, true);
-        }
-    }
-
     /// A copy of the model that announces those of the `rows` that are predicted, if that pays.
     fn announcing(&self, rows: &Range<usize>) -> Option<Model> {
         let predicted = self.predicted.iter().map(|&row| row as usize);
         let predicted = predicted.filter(|row| rows.contains(row));
-        (!self.is_announced && predicted.clone().count() > FEW).then(|| {
+        (predicted.clone().count() > FEW).then(|| {
             let mut model = self.model.clone();
             let means = predicted.filter_map(|row| self.predictor(row));
             means.for_each(|mean| model.announce(mean));

@@ -22,10 +22,6 @@ impl Rows {
         Self { all, observed }
     }
 
-    pub fn drop_predictions(&mut self) {
-        self.all.truncate(self.observed);
-    }
-
     pub fn all(&self) -> &[u32] {
         &self.all
     }

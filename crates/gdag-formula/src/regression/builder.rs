@@ -84,8 +84,6 @@ pub(super) fn build(
             .collect(),
         response: response.values,
         noise: response.noise,
-        of_observed_rows: None,
-        is_announced: false,
         model,
         parameters,
         aliased,
@@ -160,8 +158,7 @@ impl Builder<'_> {
         let typical = (logarithms / self.rows.observed() as f64).exp();
         let scale = self.moments.spread / typical;
         let sd = self.parameters.sd(&mut self.model, RESIDUAL_SD, scale)?;
-        let guesses = [1.0, 1.0, 0.3, 1.0].map(|share| share * self.moments.noise_sd() / typical);
-        self.parameters.guess(sd, guesses);
+        self.parameters.guess(sd, self.moments.noise_sd() / typical);
         self.parameters.report(sd, Link::Log);
         Ok(sd.into())
     }

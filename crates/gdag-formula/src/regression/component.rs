@@ -92,19 +92,6 @@ impl Component {
         }
     }
 
-    /// The number of values outside the smallest product of indices that holds the first `positions`.
-    pub(super) fn unreached(&self, positions: usize) -> usize {
-        let shape = self.shape();
-        let reached = |dimension: usize| {
-            let mut occurs = vec![false; shape[dimension]];
-            for &cell in &self.cells[..positions] {
-                occurs[self.index(cell as usize, dimension)] = true;
-            }
-            occurs.into_iter().filter(|&occurs| occurs).count()
-        };
-        shape.iter().product::<usize>() - (0..shape.len()).map(reached).product::<usize>()
-    }
-
     /// What arbitrary values add to the first `positions`, for a field or for each named coefficient
     /// that has `most` values there at most. Whatever spans this spans the term.
     pub(super) fn draws(&self, positions: usize, most: usize) -> Vec<(Option<String>, Vector)> {

@@ -5,7 +5,7 @@ use gdag::components::Effects;
 
 use super::component::Nodes;
 use super::moments::size;
-use super::{ATTEMPTS, Builder, Component, Link};
+use super::{Builder, Component, Link};
 use crate::design::{Design, INTERCEPT};
 use crate::formula::{EffectsTerm, Noise, Syntax};
 use crate::frame::{Factor, lookalikes};
@@ -180,7 +180,7 @@ impl Builder<'_> {
         let sd = self
             .parameters
             .sd(&mut self.model, name, self.moments.spread / unit)?;
-        self.parameters.guess(sd, [guess / unit; ATTEMPTS]);
+        self.parameters.guess(sd, guess / unit);
         Ok(sd)
     }
 

@@ -60,8 +60,7 @@ impl Builder<'_> {
             |position: usize| multipliers.get(position).map_or(1.0, |value| value / unit);
         let (stationary, lags) = self.moments.field(&cells, &process.shape(), multiplier);
         let guess = self.tune(&dimensions, &lags).unwrap_or(stationary) / unit;
-        self.parameters
-            .guess(sd, [guess, 0.1 * guess, 3.0 * guess, guess]);
+        self.parameters.guess(sd, guess);
         Ok(PlannedField {
             description: Vec::from_iter(dimensions.iter().map(|own| &own.description[..]))
                 .join("; "),
@@ -140,8 +139,7 @@ impl Builder<'_> {
                     };
                     let per_step = |correlation: f64| correlation.powf(1.0 / gap as f64);
                     let guess = sign * per_step(lags.correlation.abs());
-                    self.parameters
-                        .guess(parameter, [guess, per_step(0.97), guess, -0.7 * sign]);
+                    self.parameters.guess(parameter, guess);
                 }
                 Tuning::Innovations { share } => {
                     innovation = Some(share * lags.semivariance.sqrt())

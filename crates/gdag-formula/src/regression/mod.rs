@@ -22,7 +22,7 @@ use crate::{Formula, Frame, Result};
 pub use self::component::Component;
 pub use self::fixed::FixedEffect;
 
-pub(crate) use self::parameters::{ATTEMPTS, Link, RESIDUAL_SD, Report};
+pub(crate) use self::parameters::{Link, RESIDUAL_SD, Report};
 
 /// A [`Formula`] with its data, as a [`Model`] to [fit](Self::fit) or to hand to a sampler.
 ///
@@ -55,11 +55,7 @@ pub struct Regression {
     pub(crate) aliased: Vec<String>,
     /// The rows that were not observed, but have a predictor.
     pub(crate) predicted: Vec<u32>,
-    /// Whether the model announces their predictors.
-    pub(crate) is_announced: bool,
     pub(crate) observed: usize,
-    /// The same without the rows to predict, if they would slow a fit by enlarging its fields.
-    pub(crate) of_observed_rows: Option<Box<Self>>,
     predictors: Predictors,
     fixed_effects: Vec<FixedEffect>,
     /// For each row of the frame, its position if it has a predictor.
@@ -78,18 +74,8 @@ impl Regression {
     /// If the formula does not suit the data. The error points at the term or names the row.
     pub fn new(formula: &Formula, frame: &Frame) -> Result<Self> {
         let terms = formula.terms(frame.names())?;
-        let build = |response| builder::build(formula, frame, &terms, response);
-        let response = || Response::new(formula, &terms, frame);
-        let mut regression = build(response()?)?;
-        let (observed, nodes) = (regression.observed, regression.model.latent_count());
-        let unreached = regression.components().iter().filter(|own| own.is_field());
-        let unreached: usize = unreached.map(|field| field.unreached(observed)).sum();
-        if !regression.predicted.is_empty() && unreached > nodes / 5 {
-            let smaller = build(response()?.without_predictions()).ok();
-            let is_smaller = |other: &Self| other.model.latent_count() < nodes;
-            regression.of_observed_rows = smaller.filter(is_smaller).map(Box::new);
-        }
-        Ok(regression)
+        let response = Response::new(formula, &terms, frame)?;
+        builder::build(formula, frame, &terms, response)
     }
 
     /// The model, whose parameters have their priors and start at estimates from moments.

@@ -13,9 +13,6 @@ use crate::{Error, Formula, Result};
 /// The name of the parameter that scales the noise.
 pub(crate) const RESIDUAL_SD: &str = "residual_sd";
 
-/// The number of starting points: the best guess, then smaller, larger and contrary fields.
-pub(crate) const ATTEMPTS: usize = 4;
-
 /// A standard deviation's default prior is half normal, with so many times its natural scale.
 const PRIOR_WIDTH: f64 = 2.5;
 
@@ -52,7 +49,7 @@ pub(crate) struct Parameters {
     /// A parameter, a value above which it deserves a note, and the note.
     cautions: Vec<(Parameter, f64, String)>,
     names: Vec<String>,
-    guesses: Vec<[f64; ATTEMPTS]>,
+    guesses: Vec<f64>,
     /// The user's priors that no parameter has taken yet.
     priors: Vec<NamedPrior>,
 }
@@ -118,13 +115,15 @@ impl Parameters {
             }
             None => default,
         };
-        self.guesses.push([prior.centre(); ATTEMPTS]);
+        self.guesses.push(prior.centre());
         self.names.push(name.into());
         Ok(model.parameter(name, prior))
     }
 
-    pub(super) fn guess(&mut self, parameter: Parameter, guesses: [f64; ATTEMPTS]) {
-        self.guesses[parameter.index()] = guesses;
+    /// Sets where fits and chains start. The search for the highest maximum also takes this for the
+    /// parameter's natural size.
+    pub(super) fn guess(&mut self, parameter: Parameter, guess: f64) {
+        self.guesses[parameter.index()] = guess;
     }
 
     /// Notes that `parameter` "is" this `state` if its estimate exceeds `limit`.
@@ -183,15 +182,15 @@ impl Parameters {
                 "no parameter `{name}` takes a prior; {advice}"
             )));
         }
-        Ok(self.start(model, 0)?)
+        Ok(self.start(model)?)
     }
 
-    /// Moves `model` to one of the starting points, as far as the priors allow.
-    pub fn start(&self, model: &mut Model, attempt: usize) -> gdag::Result<()> {
+    /// Moves `model` to the guesses, as far as the priors allow.
+    fn start(&self, model: &mut Model) -> gdag::Result<()> {
         for parameter in model.parameters().collect::<Vec<_>>() {
             let (prior, guess) = (
                 model.parameter_prior(parameter)?,
-                self.guesses[parameter.index()][attempt],
+                self.guesses[parameter.index()],
             );
             let is_inside = prior.support().unconstrain(guess).is_finite();
             model.set(parameter, if is_inside { guess } else { prior.centre() })?;

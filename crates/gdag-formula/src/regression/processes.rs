@@ -222,7 +222,7 @@ impl Builder<'_> {
             Process::besag(&neighbours)?
         } else {
             let rho = self.correlation(term, "rho")?;
-            self.parameters.guess(rho, [0.8, 0.99, 0.8, -0.5]);
+            self.parameters.guess(rho, 0.8);
             Process::car(&mut self.model, &neighbours, rho)
         };
         let coordinates = vec![Coordinate::new(
@@ -297,8 +297,7 @@ impl Builder<'_> {
             &name,
             Prior::log_normal((diameter / 5.0).ln(), 1.5),
         )?;
-        self.parameters
-            .guess(range, [0.15, 0.5, 0.15, 0.03].map(|share| share * diameter));
+        self.parameters.guess(range, 0.15 * diameter);
         self.parameters.report(range, Link::Log);
         let state = "far beyond the points' extent, where the data cannot tell it from the sd; \
                      give it a prior, or on a line use `rw1` or `rw2`.";

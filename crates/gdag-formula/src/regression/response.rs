@@ -72,14 +72,6 @@ impl Response {
         })
     }
 
-    /// With only the observed rows.
-    pub fn without_predictions(mut self) -> Self {
-        self.rows.drop_predictions();
-        self.adjusted.truncate(self.rows.len());
-        self.offsets.truncate(self.rows.len());
-        self
-    }
-
     /// The offsets plus the fit that left these `residuals`.
     pub fn less(&self, residuals: &[f64]) -> Vec<f64> {
         let parts = self.adjusted.iter().zip(residuals).zip(&self.offsets);
