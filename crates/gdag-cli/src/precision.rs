@@ -130,7 +130,7 @@ fn advise(arguments: &Arguments, error: Error) -> anyhow::Error {
     let has_fill = arguments.graph.is_some() && !arguments.select;
     let advice = match error {
         Error::Resources(_) if may_reorder => "--reorder makes the factor sparser",
-        Error::Resources(_) => return error.into(),
+        Error::Resources(error) => return gdag::Error::from(error).into(),
         Error::TooFewSamples { .. } if has_fill && may_reorder => {
             "try --reorder, --select or --prior 1"
         }

@@ -69,7 +69,7 @@ impl From<gdag::Error> for Error {
 impl From<gdag::precision::Error> for Error {
     fn from(error: gdag::precision::Error) -> Self {
         match error {
-            gdag::precision::Error::Resources(error) => error.into(),
+            gdag::precision::Error::Resources(error) => gdag::Error::from(error).into(),
             error => invalid(error),
         }
     }

@@ -167,8 +167,8 @@ impl Factor {
             .iter()
             .map(|&value| (!value.is_nan()).then_some(value))
             .collect();
-        let (model, nodes) =
-            Job::new("Building the model").run(py, || Ok(self.0.model(&mean, &known)?))?;
+        let (model, nodes) = Job::new("Building the model")
+            .run(py, || Ok(self.0.model::<gdag::Model>(&mean, &known)?))?;
         Ok((Model::of(model), Expressions(Storage::Nodes(nodes))))
     }
 }

@@ -59,7 +59,7 @@ pub const OPERATIONS: &[(&str, Operation<Input>)] = &[
     ("model", |input| {
         let variables = input.samples.variables();
         let (mean, known) = (vec![0.0; variables], vec![None; variables]);
-        timed(|| input.factor.model(&mean, &known))
+        timed(|| input.factor.model::<gdag::Model>(&mean, &known))
     }),
     ("new likelihood", |input| timed(|| input.likelihood())),
     ("value_and_gradient", |input| {

@@ -10,12 +10,13 @@ use super::workspace::{Member, included, sources};
 use crate::CARGO;
 
 /// How the names of crates for command lines, tables and plots begin.
-const NOT_FOR_THE_LIBRARY: [&str; 10] = [
+const NOT_FOR_THE_LIBRARY: [&str; 11] = [
     "clap",
     "csv",
     "ctrlc",
     "flate2",
     "gdag-formula",
+    "gdag-table",
     "image",
     "indicatif",
     "plotters",

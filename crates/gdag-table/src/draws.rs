@@ -5,10 +5,10 @@
 //! skipped. Without `chain` there is one chain, and without `draw` the rows are in order.
 //!
 //! ```
-//! let draws = gdag_formula::draws::parse(b"chain,draw,sd\n1,1,0.5\n2,1,0.7\n1,2,0.6\n2,2,0.8\n")?;
+//! let draws = gdag_table::draws::parse(b"chain,draw,sd\n1,1,0.5\n2,1,0.7\n1,2,0.6\n2,2,0.8\n")?;
 //! assert_eq!((draws.chains(), draws.length()), (2, 2));
 //! assert_eq!(draws.variable("sd").unwrap(), [0.5, 0.6, 0.7, 0.8]);
-//! # Ok::<(), gdag_formula::Error>(())
+//! # Ok::<(), gdag_table::Error>(())
 //! ```
 
 use std::collections::BTreeMap;

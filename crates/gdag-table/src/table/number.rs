@@ -3,13 +3,13 @@
 use super::cursor::Cursor;
 
 /// Whether `text` is how R, a spreadsheet or a database writes a missing value.
-pub(crate) fn is_missing(text: &str) -> bool {
+pub fn is_missing(text: &str) -> bool {
     matches!(text, "" | "NA" | "N/A" | "n/a" | "#N/A" | "NULL")
 }
 
 /// The number in `text`, taking either a point or a comma for its decimal mark.
 #[inline]
-pub(crate) fn parse(text: &str) -> Option<f64> {
+pub fn parse(text: &str) -> Option<f64> {
     text.parse().ok().or_else(|| parse_respelled(text))
 }
 

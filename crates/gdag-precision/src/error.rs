@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use gdag_sparse::Error as ResourceError;
+
 use super::Samples;
 
 /// How many variables a message names.
@@ -98,13 +100,10 @@ pub enum Error {
     InvalidArgument(String),
     /// Memory ran out, a size limit was passed, or the work was cancelled.
     #[error(transparent)]
-    Resources(#[from] crate::Error),
-}
-
-impl From<gdag_sparse::Error> for Error {
-    fn from(error: gdag_sparse::Error) -> Self {
-        Self::Resources(error.into())
-    }
+    Resources(#[from] ResourceError),
+    /// A model that was made from an estimate was refused.
+    #[error("{0}")]
+    Model(String),
 }
 
 pub(super) fn expect_size(what: &'static str, expected: usize, found: usize) -> Result<()> {

@@ -64,12 +64,15 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn on_line(line: usize, problem: impl Into<String>) -> Self {
+    /// A `problem` with the row that starts on `line`.
+    pub fn on_line(line: usize, problem: impl Into<String>) -> Self {
         let problem = problem.into();
         Self::Line { line, problem }
     }
 
-    pub(crate) fn in_new_rows(self) -> Self {
+    /// This error, blamed on the table of new rows.
+    #[must_use]
+    pub fn in_new_rows(self) -> Self {
         Self::NewRows(self.into())
     }
 }
@@ -94,7 +97,7 @@ fn underlined(text: &str, bytes: &Range<usize>) -> String {
 }
 
 /// "did you mean ...?", if one of the `known` names is close to the `wrong` one.
-pub(crate) fn suggestion(wrong: &str, known: &[impl AsRef<str>]) -> Option<String> {
+pub fn suggestion(wrong: &str, known: &[impl AsRef<str>]) -> Option<String> {
     let wrong = wrong.to_lowercase();
     let distance = |name: &str| strsim::osa_distance(&wrong, &name.to_lowercase());
     let nearest = known
@@ -106,12 +109,12 @@ pub(crate) fn suggestion(wrong: &str, known: &[impl AsRef<str>]) -> Option<Strin
 }
 
 /// A [`suggestion`], or else a list of the `known` names.
-pub(crate) fn choices(wrong: &str, known: &[impl AsRef<str>]) -> String {
+pub fn choices(wrong: &str, known: &[impl AsRef<str>]) -> String {
     suggestion(wrong, known).unwrap_or_else(|| format!("choose from {}", listed(known)))
 }
 
 /// The first few `names`, between backticks.
-pub(crate) fn listed(names: &[impl AsRef<str>]) -> String {
+pub fn listed(names: &[impl AsRef<str>]) -> String {
     const SHOWN: usize = 12;
     let quoted = names
         .iter()
@@ -125,7 +128,7 @@ pub(crate) fn listed(names: &[impl AsRef<str>]) -> String {
 }
 
 /// Text from a file, made short and printable enough for a message.
-pub(crate) fn excerpt(text: &str) -> String {
+pub fn excerpt(text: &str) -> String {
     let mut characters = text.chars();
     let mut shown = String::new();
     for character in characters.by_ref().take(100) {

@@ -13,7 +13,7 @@ use super::{
     Error, Factor, FactorPattern, Graph, Likelihood, Mean, Order, PrecisionMatrix, Result, Samples,
     Variables, selection,
 };
-use crate::{Model, Node};
+use crate::Network;
 
 /// The settings of an estimate: by default, maximum likelihood with a mean of zero.
 ///
@@ -175,9 +175,9 @@ impl Estimate {
         (self.selected.clone()).map_or_else(|| self.factor.precision(), Ok)
     }
 
-    /// This distribution as a model, and the node of each variable. Those with a `known` value are
+    /// This distribution as a `gdag::Model`, and the node of each variable. Those with a `known` value are
     /// observed, so that the posterior predicts the others.
-    pub fn model(&self, known: &[Option<f64>]) -> Result<(Model, Vec<Node>)> {
+    pub fn model<M: Network>(&self, known: &[Option<f64>]) -> Result<(M, Vec<M::Node>)> {
         self.factor.model(&self.mean, known)
     }
 }

@@ -155,7 +155,7 @@ fn cancellation_stops_all_long_work() {
     ] {
         assert!(matches!(
             outcome,
-            Err(Error::Resources(gdag::Error::Cancelled))
+            Err(Error::Resources(gdag::precision::ResourceError::Cancelled))
         ));
     }
 }

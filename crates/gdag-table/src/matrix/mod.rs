@@ -2,7 +2,7 @@
 //!
 //! ```
 //! use gdag::precision::Estimator;
-//! use gdag_formula::matrix::{MatrixMarket, parse_samples, write_factor};
+//! use gdag_table::matrix::{MatrixMarket, parse_samples, write_factor};
 //!
 //! let samples = parse_samples(b"x\n2\n-2\n")?;
 //! let file = MatrixMarket::parse(b"%%MatrixMarket matrix coordinate pattern general\n1 1 0\n")?;

@@ -3,7 +3,7 @@
 use crate::{Error, Result};
 
 /// Makes room in `vector` for `additional` more items.
-pub(crate) fn reserve<T>(vector: &mut Vec<T>, additional: usize) -> Result<()> {
+pub fn reserve<T>(vector: &mut Vec<T>, additional: usize) -> Result<()> {
     let bytes = (vector.len() + additional).saturating_mul(size_of::<T>());
     vector
         .try_reserve(additional)
@@ -11,10 +11,7 @@ pub(crate) fn reserve<T>(vector: &mut Vec<T>, additional: usize) -> Result<()> {
 }
 
 /// Appends `items` to `vector`.
-pub(crate) fn extend<T>(
-    vector: &mut Vec<T>,
-    items: impl ExactSizeIterator<Item = T>,
-) -> Result<()> {
+pub fn extend<T>(vector: &mut Vec<T>, items: impl ExactSizeIterator<Item = T>) -> Result<()> {
     reserve(vector, items.len())?;
     vector.extend(items);
     Ok(())
@@ -22,7 +19,7 @@ pub(crate) fn extend<T>(
 
 /// Checks that `bytes` can be allocated, ahead of code that allocates no more than that but
 /// cannot report a failure. No page is touched, so the check takes microseconds.
-pub(crate) fn ensure_room(bytes: usize) -> Result<()> {
+pub fn ensure_room(bytes: usize) -> Result<()> {
     let mut trial = Vec::<u8>::new();
     reserve(&mut trial, bytes)?;
     // The compiler may otherwise remove the allocation and take it to have succeeded.

@@ -2,9 +2,9 @@
 
 use gdag_sparse::Pattern;
 
-use crate::precision::moments::{Moments, Scratch};
-use crate::precision::triangle::check_room;
-use crate::precision::{Error, Graph, Result, Variables};
+use crate::moments::{Moments, Scratch};
+use crate::triangle::check_room;
+use crate::{Error, Graph, Result, Variables};
 
 /// For each clique, the dense inverse `K` of its part of `S`.
 pub(super) struct Cliques {

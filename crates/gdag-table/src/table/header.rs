@@ -81,14 +81,14 @@ impl<'a> Header<'a> {
 }
 
 /// Whether two names are the same apart from case.
-pub(crate) fn same_name(a: &str, b: &str) -> bool {
+pub fn same_name(a: &str, b: &str) -> bool {
     a.chars()
         .flat_map(char::to_lowercase)
         .eq(b.chars().flat_map(char::to_lowercase))
 }
 
 /// The position of `name` among `names`, in another case only if none has the same.
-pub(crate) fn position_of(
+pub fn position_of(
     name: &str,
     names: &[impl AsRef<str>],
 ) -> std::result::Result<Option<usize>, String> {

@@ -3,8 +3,8 @@
 use gdag_numeric::Native;
 use gdag_sparse::{Backend, Cancellation, Factor, LANES, Memory, Permutation, Problem, Settings};
 
-use crate::precision::triangle::Triangle;
-use crate::precision::{Graph, Result};
+use crate::triangle::Triangle;
+use crate::{Graph, Result};
 
 /// A positive definite matrix, with the function's value and gradient there.
 pub(super) struct Point {

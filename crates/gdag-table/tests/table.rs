@@ -5,7 +5,7 @@ use std::io::Write as _;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use gdag_formula::{Result, Row, Table, read_file};
+use gdag_table::{Result, Row, Table, read_file};
 
 fn collect<T: Send>(
     table: &Table<'_>,

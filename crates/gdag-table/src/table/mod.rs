@@ -15,8 +15,8 @@ use crate::error::excerpt;
 use crate::{Error, Result, file, memory};
 
 pub(crate) use self::cursor::trim;
-pub(crate) use self::header::{position_of, same_name};
-pub(crate) use self::number::{is_missing, parse as parse_number};
+pub use self::header::{position_of, same_name};
+pub use self::number::{is_missing, parse as parse_number};
 
 /// The text that one task reads: small enough for its results to stay in cache until merged.
 const BLOCK_BYTES: usize = 1 << 17;
@@ -28,7 +28,7 @@ const BLOCK_BYTES: usize = 1 << 17;
 ///
 /// # Examples
 /// ```
-/// use gdag_formula::Table;
+/// use gdag_table::Table;
 ///
 /// let table = Table::parse(b"Rainfall\nSite;Depth\nKew;1,5\nWick;NA\n", &["depth"])?;
 /// let column = table.column("depth")?;
@@ -38,7 +38,7 @@ const BLOCK_BYTES: usize = 1 << 17;
 ///     |block| Ok(depths.extend(block)),
 /// )?;
 /// assert_eq!(depths, [Some(1.5), None]);
-/// # Ok::<(), gdag_formula::Error>(())
+/// # Ok::<(), gdag_table::Error>(())
 /// ```
 #[derive(Debug)]
 pub struct Table<'a> {

@@ -40,7 +40,7 @@ pub fn read_file(path: impl AsRef<Path>) -> Result<Vec<u8>> {
 }
 
 /// The text of `bytes`: UTF-8, or UTF-16 after a byte-order mark.
-pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     check_size(bytes.len())?;
     // Decoding can triple the size, and what is read from valid text takes as much.
     memory::ensure_room(bytes.len().saturating_mul(3))?;

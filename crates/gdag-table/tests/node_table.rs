@@ -1,6 +1,6 @@
 //! Node tables: their order, their names, and damage to their text.
 
-use gdag_formula::{Error, NodeTable};
+use gdag_table::{Error, NodeTable};
 use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
 

@@ -9,8 +9,8 @@ use faer::{Mat, Par};
 
 use super::cliques::Cliques;
 use super::objective::{Objective, Point};
-use crate::precision::Result;
-use crate::precision::decomposition::cholesky;
+use crate::Result;
+use crate::decomposition::cholesky;
 
 /// The most entries for which the Hessian is formed and factorised.
 const NEWTON_ENTRIES: usize = 1_000;

@@ -12,7 +12,7 @@ use super::kernel::combine;
 use super::samples::{Columns, allocate, padded};
 use super::triangle::{Triangle, check_room};
 use super::{Entry, Error, FactorPattern, Graph, PrecisionMatrix, Result, Samples};
-use crate::{Model, Node, Sd};
+use crate::Network;
 
 /// An upper triangular `R` with a positive diagonal, for which `R'R` is a precision matrix.
 ///
@@ -164,16 +164,19 @@ impl Factor {
         Samples::checked(buffer, samples.count())
     }
 
-    /// `N(mean, Q⁻¹)` as a model, and the node of each variable. Those with a `known` value are
+    /// `N(mean, Q⁻¹)` as a `gdag::Model`, and the node of each variable. Those with a `known` value are
     /// observed, so that the posterior predicts the others.
-    pub fn model(&self, mean: &[f64], known: &[Option<f64>]) -> Result<(Model, Vec<Node>)> {
+    pub fn model<M: Network>(
+        &self,
+        mean: &[f64],
+        known: &[Option<f64>],
+    ) -> Result<(M, Vec<M::Node>)> {
         let size = self.pattern.variables();
         expect_size("means", size, mean.len())?;
         expect_size("known or unknown values", size, known.len())?;
-        let mut model = Model::new();
-        model.reserve(size, self.values.len())?;
+        let mut model = M::with_capacity(size, self.values.len())?;
         // Parents must come first, so the last row is the first node.
-        let (mut nodes, mut terms): (Vec<Node>, _) = (Vec::with_capacity(size), Vec::new());
+        let (mut nodes, mut terms): (Vec<M::Node>, _) = (Vec::with_capacity(size), Vec::new());
         for (indices, entries) in (0..size).rev().map(|row| self.row(row)) {
             let variable = self.pattern.variable(indices[0]) as usize;
             let mut intercept = mean[variable];
@@ -183,11 +186,7 @@ impl Factor {
                 intercept -= slope * mean[self.pattern.variable(parent) as usize];
                 terms.push((nodes[size - 1 - parent as usize], slope));
             }
-            let (centre, noise) = ((intercept, &terms), Sd(entries[0].recip()));
-            nodes.push(match known[variable] {
-                Some(value) => model.observe(value, centre, noise),
-                None => model.latent(centre, noise),
-            });
+            nodes.push(model.add_node(known[variable], intercept, &terms, entries[0].recip()));
         }
         let rows = self.pattern.0.order.new_of_old().iter();
         let by_variable = rows.map(|&row| nodes[size - 1 - row as usize]).collect();
