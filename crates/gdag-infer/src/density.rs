@@ -1,5 +1,7 @@
 //! The one thing that this crate knows about a model.
 
+use crate::{Landscape, Probe};
+
 /// A log density, or a log likelihood, of a few parameters, with its exact gradient.
 pub trait LogDensity {
     /// Why an evaluation can fail.
@@ -26,6 +28,37 @@ pub trait LogDensity {
         self.evaluate(values, gradient)
     }
 
+    /// Where other maxima may lie, seen from one at these `values`. Without a landscape, a search
+    /// ends at the first maximum.
+    ///
+    /// # Errors
+    /// The same.
+    fn landscape(&mut self, _values: &[f64]) -> Result<Option<Landscape>, Self::Error> {
+        Ok(None)
+    }
+
+    /// A cheap look at the density, which need not be accurate. It may move the `values` uphill.
+    ///
+    /// # Errors
+    /// The same.
+    fn probe(&mut self, values: &mut [f64]) -> Result<Probe, Self::Error> {
+        let log_density = self.evaluate(values, &mut vec![0.0; values.len()])?;
+        Ok(Probe {
+            log_density,
+            fit: None,
+        })
+    }
+
     /// Whether `error` condemns only the point that caused it, so that a search may go on.
-    fn is_recoverable(error: &Self::Error) -> bool;
+    fn is_recoverable(error: &Self::Error) -> bool
+    where
+        Self: Sized;
+
+    /// Whether `error` asks a search to end with the best that it has found.
+    fn is_cancellation(_error: &Self::Error) -> bool
+    where
+        Self: Sized,
+    {
+        false
+    }
 }

@@ -44,6 +44,7 @@ impl Likelihood {
         let maximiser = Maximiser {
             tolerance: 1e-10,
             evaluation_limit: evaluations,
+            ..Maximiser::default()
         };
         let start: Vec<_> = start.iter().map(|&value| (Support::Real, value)).collect();
         let mut traced = Traced {

@@ -89,6 +89,24 @@ impl Engine {
         }
     }
 
+    /// The log marginal likelihood and the misfit, in double-double only if that is `allowed`.
+    pub fn sketch(
+        &mut self,
+        request: Request<'_>,
+        parameters: &[f64],
+        allowed: bool,
+    ) -> Result<(f64, f64)> {
+        (self.numbers).update(&self.structure, request.model, parameters)?;
+        self.fell_back = false;
+        let (active, context) = self.split(request);
+        match on_system!(active, |system| system.condition(context, None)) {
+            Err(Failure::Inaccurate { .. }) if allowed => self.fall_back(request, None)?,
+            outcome => outcome.map_err(|failure| self.explain(request, failure))?,
+        }
+        let summary = on_system!(self.active(), |system| system.summary);
+        Ok((summary.log_marginal_likelihood, summary.misfit))
+    }
+
     pub fn active(&self) -> Active<&System<f64>, &System<DoubleDouble>> {
         match &self.precise {
             Some(precise) if self.fell_back => Active::Precise(precise),

@@ -209,6 +209,18 @@ impl Solver {
         Ok(posterior)
     }
 
+    /// The log marginal likelihood, and the weighted sum of all rows' squared residuals, only
+    /// roughly. Unless it may be `precise`, this fails where double-double would be needed.
+    pub(crate) fn sketch(
+        &mut self,
+        model: &Model,
+        values: &[f64],
+        precise: bool,
+    ) -> Result<(f64, f64)> {
+        let (engine, request) = self.engine(model, *TOLERANCES.end())?;
+        engine.sketch(request, values, precise)
+    }
+
     fn structure(&mut self, model: &Model) -> Result<Arc<Structure>> {
         model.check()?;
         self.settings.cancellation.check()?;
@@ -240,6 +252,16 @@ impl Solver {
                 "the tolerance is {tolerance:e}; expected {least:e} to {most}"
             )));
         }
+        let (engine, request) = self.engine(model, self.tolerance)?;
+        engine.condition(request, parameters, seed)?;
+        Ok(Posterior { engine, request })
+    }
+
+    fn engine<'a>(
+        &'a mut self,
+        model: &'a Model,
+        tolerance: f64,
+    ) -> Result<(&'a mut Engine, Request<'a>)> {
         let structure = self.structure(model)?;
         let engine = match &mut self.engine {
             Some(engine) => engine,
@@ -248,9 +270,8 @@ impl Solver {
         let request = Request {
             model,
             settings: &self.settings,
-            tolerance: self.tolerance,
+            tolerance,
         };
-        engine.condition(request, parameters, seed)?;
-        Ok(Posterior { engine, request })
+        Ok((engine, request))
     }
 }

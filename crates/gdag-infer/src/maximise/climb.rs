@@ -13,7 +13,6 @@ use basin::{
 
 use super::LONGEST_STEP;
 use super::surface::{Failure, Halt, Point, Surface};
-use crate::LogDensity;
 
 /// How often a line search shortens its reach, to a quarter, after a rejected point.
 const RETREATS: usize = 10;
@@ -24,12 +23,12 @@ const MEMORY: usize = 30;
 ///
 /// Steps are combinations of the columns of `basis`, which should each be about a standard error
 /// long. The surface remembers where the climb ended.
-pub(super) fn climb<D: LogDensity>(
-    surface: &mut Surface<'_, D>,
+pub(super) fn climb(
+    surface: &mut Surface<'_>,
     start: &Point,
     basis: &DenseMatrix,
     gain: f64,
-) -> Result<(), Halt<D::Error>> {
+) -> Result<(), Halt> {
     let climb = Climb {
         surface: RefCell::new(surface),
         start,
@@ -43,18 +42,18 @@ pub(super) fn climb<D: LogDensity>(
         .run()
     {
         Err(Failure::Halted(halt)) => Err(halt),
-        Ok(_) | Err(Failure::Rejected(_)) => Ok(()),
+        Ok(_) | Err(Failure::Rejected) => Ok(()),
     }
 }
 
-struct Climb<'a, 'b, D> {
-    surface: RefCell<&'a mut Surface<'b, D>>,
+struct Climb<'a, 'b> {
+    surface: RefCell<&'a mut Surface<'b>>,
     start: &'a Point,
     basis: &'a DenseMatrix,
     gain: f64,
 }
 
-impl<D: LogDensity> Climb<'_, '_, D> {
+impl Climb<'_, '_> {
     /// Whether `step` is too long in a coordinate that has nothing left to give. L-BFGS keeps
     /// pushing a variance that is already negligible, which would leave no step for the others.
     fn drifts(&self, step: &[f64]) -> bool {
@@ -65,19 +64,19 @@ impl<D: LogDensity> Climb<'_, '_, D> {
 }
 
 /// The surface upside down, since basin minimises, at offsets from the start in the basis.
-struct Cost<'c, 'a, 'b, D>(&'c Climb<'a, 'b, D>);
+struct Cost<'c, 'a, 'b>(&'c Climb<'a, 'b>);
 
-impl<D: LogDensity> CostFunction for Cost<'_, '_, '_, D> {
+impl CostFunction for Cost<'_, '_, '_> {
     type Param = Vec<f64>;
     type Output = f64;
-    type Error = Failure<D::Error>;
+    type Error = Failure;
 
     fn cost(&self, offset: &Vec<f64>) -> Result<f64, Self::Error> {
         Ok(self.cost_and_gradient(offset)?.0)
     }
 }
 
-impl<D: LogDensity> Gradient for Cost<'_, '_, '_, D> {
+impl Gradient for Cost<'_, '_, '_> {
     type Gradient = Vec<f64>;
 
     fn gradient(&self, offset: &Vec<f64>) -> Result<Vec<f64>, Self::Error> {
@@ -104,14 +103,13 @@ impl<D: LogDensity> Gradient for Cost<'_, '_, '_, D> {
 
 /// Moré and Thuente's search, kept to modest steps and away from rejected points: its cubic
 /// interpolation cannot digest an infinite cost.
-struct GuardedSearch<'c, 'a, 'b, D>(&'c Climb<'a, 'b, D>);
+struct GuardedSearch<'c, 'a, 'b>(&'c Climb<'a, 'b>);
 
-impl<Problem, D: LogDensity> LineSearch<Problem, Vec<f64>> for GuardedSearch<'_, '_, '_, D>
+impl<Problem> LineSearch<Problem, Vec<f64>> for GuardedSearch<'_, '_, '_>
 where
-    Problem:
-        Gradient<Param = Vec<f64>, Output = f64, Gradient = Vec<f64>, Error = Failure<D::Error>>,
+    Problem: Gradient<Param = Vec<f64>, Output = f64, Gradient = Vec<f64>, Error = Failure>,
 {
-    type Error = Failure<D::Error>;
+    type Error = Failure;
 
     fn search(
         &mut self,
@@ -128,7 +126,7 @@ where
             let first = reach.min(1.0);
             let bounds = LineSearchBounds::new(first, reach);
             match context.with_restricted_bounds(bounds, |context| search.search(context)) {
-                Err(Failure::Rejected(_)) => reach = first / 4.0,
+                Err(Failure::Rejected) => reach = first / 4.0,
                 // Rounding noise can make the search settle for a step that gains nothing.
                 Ok(LineSearchResult::Accepted { cost, .. }) if cost >= context.cost() => break,
                 outcome => return outcome,

@@ -3,7 +3,6 @@
 use basin::{DenseMatrix, Dot, ScaledAdd, SymmetricEigen};
 
 use super::surface::{Halt, Point, Surface, parameters};
-use crate::LogDensity;
 
 /// The step of the differences, and hence about their relative error.
 const DIFFERENCE: f64 = 1e-5;
@@ -17,10 +16,10 @@ const NEGLIGIBLE_SHARE: f64 = 1e-3;
 /// Minus the Hessian in the parameters themselves, measured in units of the search coordinates.
 ///
 /// Costs an evaluation per parameter. `None` if the density fails on both sides of the point.
-pub(super) fn information<D: LogDensity>(
-    surface: &mut Surface<'_, D>,
+pub(super) fn information(
+    surface: &mut Surface<'_>,
     point: &Point,
-) -> Result<Option<DenseMatrix>, Halt<D::Error>> {
+) -> Result<Option<DenseMatrix>, Halt> {
     let count = point.position.len();
     let mut columns = Vec::with_capacity(count);
     for index in 0..count {
@@ -44,12 +43,12 @@ pub(super) fn information<D: LogDensity>(
     Ok(Some(DenseMatrix::from_fn(count, count, symmetric)))
 }
 
-fn column<D: LogDensity>(
-    surface: &mut Surface<'_, D>,
+fn column(
+    surface: &mut Surface<'_>,
     point: &Point,
     index: usize,
     difference: f64,
-) -> Result<Option<Vec<f64>>, Halt<D::Error>> {
+) -> Result<Option<Vec<f64>>, Halt> {
     let axis = surface.axis(index);
     let near = match surface.step(point, difference, &axis)? {
         None => surface.step(point, -difference, &axis)?,
@@ -150,14 +149,14 @@ impl Quadratic {
         self.free[index] && self.axes.iter().all(spares)
     }
 
-    /// The pseudo-inverse of the information, in the units of the parameters.
-    pub fn covariance(&self, jacobians: &[f64]) -> Vec<Vec<f64>> {
+    /// The pseudo-inverse of the information.
+    pub fn covariance(&self) -> Vec<Vec<f64>> {
         let entry = |row: usize, column: usize| {
             let determined = self.axes.iter().filter(|axis| axis.determined);
             let term = |axis: &Axis| axis.direction[row] * axis.direction[column] / axis.curvature;
-            jacobians[row] * jacobians[column] * determined.map(term).sum::<f64>()
+            determined.map(term).sum()
         };
-        let indices = 0..jacobians.len();
+        let indices = 0..self.free.len();
         let row = |row| indices.clone().map(|column| entry(row, column)).collect();
         indices.clone().map(row).collect()
     }

@@ -1,38 +1,34 @@
 //! Maximisation of a log density that is dear to evaluate, with the curvature at the top.
 //!
-//! Scoring goes as far as it can. Then a quasi-Newton climb alternates with an independent check
-//! of where it stopped. The check measures the curvature, which then either gives the standard
-//! errors or shapes the next climb.
+//! An *ascent* goes from one start to a local maximum. A *survey* then probes the lines along
+//! which such densities have other maxima, and more ascents start from what it finds.
 
+mod ascent;
 mod climb;
 mod curvature;
+mod landscape;
 mod score;
+mod search;
 mod surface;
+mod survey;
+mod unbounded;
 mod verify;
 mod walk;
 
 use std::fmt;
 
-use basin::{DenseMatrix, MatrixIdentity};
+use serde::{Deserialize, Serialize};
 
-use self::climb::climb;
-use self::score::score;
-use self::surface::{Failure, Halt, Point, Surface, coordinate, parameters};
-use self::verify::{Verdict, verify};
+use self::surface::{Muted, Surface, coordinate};
 use crate::{LogDensity, Support};
+
+pub use self::landscape::{Landscape, Probe, Role};
 
 /// The most that a coordinate moves in one step. Longer steps land on the plateaux that surround
 /// the maximum wherever a variance is negligible.
 const LONGEST_STEP: f64 = 2.0;
-/// Differences below this fraction of the log density may be rounding noise.
-const RESOLUTION: f64 = 1e-12;
-/// A climb aims at this fraction of the tolerance, since it only guesses the curvature and a
-/// failed check costs more than a few extra steps.
-const MARGIN: f64 = 0.03;
-/// The same for scoring, which knows the curvature better.
-const SCORING_MARGIN: f64 = 0.3;
 
-/// Settings for finding a local maximum of a [`LogDensity`].
+/// Settings for finding the maximum of a [`LogDensity`].
 ///
 /// # Examples
 /// The standard deviation of 50 values with mean square 4:
@@ -65,21 +61,26 @@ pub struct Maximiser {
     /// How much log density may be left to gain. The default, `1e-6`, puts the estimates within
     /// about a thousandth of a standard error. It is raised where rounding would hide it.
     pub tolerance: f64,
-    /// The most evaluations to make, by default 2,000. The start is always evaluated.
+    /// The most evaluations to make, by default 10,000. The start is always evaluated.
     pub evaluation_limit: usize,
+    /// Whether to measure the curvature even where convergence is plain without it, at an
+    /// evaluation for each parameter. The default is to do so.
+    pub standard_errors: bool,
 }
 
 impl Default for Maximiser {
     fn default() -> Self {
         Self {
             tolerance: 1e-6,
-            evaluation_limit: 2_000,
+            evaluation_limit: 10_000,
+            standard_errors: true,
         }
     }
 }
 
 /// Where a search ended.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Maximum {
     /// The parameters' values, strictly inside their supports.
     pub values: Vec<f64>,
@@ -87,26 +88,54 @@ pub struct Maximum {
     pub log_density: f64,
     /// Why the search ended.
     pub convergence: Convergence,
-    /// What is known of each value. All are undetermined unless the search converged.
+    /// What is known of each value. Unless the search converged, all are undetermined but those
+    /// whose bounds make the density [unbounded](Convergence::Unbounded).
     pub standings: Vec<Standing>,
     /// The number of evaluations, those for the curvature included.
     pub evaluations: usize,
+    /// The other local maxima that the search met, highest first.
+    pub lower_maxima: Vec<LowerMaximum>,
     covariance: Vec<Vec<f64>>,
 }
 
+/// A local maximum that is not the highest.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct LowerMaximum {
+    /// The parameters' values there.
+    pub values: Vec<f64>,
+    /// By how much its log density falls short of the highest.
+    pub shortfall: f64,
+}
+
+impl LowerMaximum {
+    /// Whether it is within 2 of the highest, so that a test at 5% could hardly reject it.
+    pub fn is_nearly_as_high(&self) -> bool {
+        self.shortfall < search::NEARLY_AS_HIGH
+    }
+}
+
 /// Why a search ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Convergence {
     /// Neither the measured curvature nor long steps in its flat directions show more to gain.
     Converged,
-    /// The point is no maximum, yet no higher one can be evaluated. The density may be unbounded.
+    /// The point is no maximum, yet no higher one can be evaluated.
     Stalled,
     /// The evaluations ran out.
     EvaluationLimit,
+    /// The density rises without end towards a bound, so there is no maximum.
+    Unbounded,
+    /// The search was cancelled.
+    Cancelled,
 }
 
 /// Where one parameter stands at a maximum.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Standing {
     /// Inside its support, with a standard error.
     Interior,
@@ -136,7 +165,8 @@ pub enum MaximiseError<E> {
 }
 
 impl Maximiser {
-    /// Climbs to a local maximum, given each parameter's support and starting value.
+    /// Climbs to a local maximum, given each parameter's support and starting value, and then looks
+    /// for higher ones in the density's [landscape](LogDensity::landscape).
     ///
     /// Trial points that fail recoverably, or give numbers that are not finite, are avoided.
     /// No Jacobian is added: this is the mode in the parameters as they are written.
@@ -156,90 +186,25 @@ impl Maximiser {
         if let Some(index) = position.iter().position(|place| !place.is_finite()) {
             return Err(MaximiseError::StartOutside { index });
         }
-        let mut surface = Surface::new(density, &supports, self.evaluation_limit.max(1));
-        let start = surface
-            .evaluate(&position)
-            .map_err(|failure| match failure {
-                Failure::Rejected(Some(error)) | Failure::Halted(Halt::Fatal(error)) => {
-                    MaximiseError::Density(error)
-                }
-                _ => MaximiseError::StartNotFinite,
-            })?;
-        match self.search(&mut surface, start.clone()) {
-            Ok(maximum) => Ok(maximum),
-            Err(Halt::Fatal(error)) => Err(MaximiseError::Density(error)),
-            Err(Halt::Exhausted) => {
-                let highest = surface.highest_or(start);
-                Ok(Maximum::at(
-                    &surface,
-                    &highest,
-                    Convergence::EvaluationLimit,
-                ))
-            }
-        }
-    }
-
-    fn tolerance_at(&self, point: &Point) -> f64 {
-        self.tolerance.max(RESOLUTION * point.height.abs())
-    }
-
-    fn search<D: LogDensity>(
-        &self,
-        surface: &mut Surface<'_, D>,
-        mut point: Point,
-    ) -> Result<Maximum, Halt<D::Error>> {
-        let mut basis = DenseMatrix::identity(point.position.len());
-        let mut arrived = score(
-            surface,
-            point.clone(),
-            SCORING_MARGIN * self.tolerance_at(&point),
-        )?;
-        surface.informed = false;
-        point = surface.highest_or(point);
-        // One idle round proves nothing, since its check may just have found a better basis.
-        let mut idle_rounds = 0;
-        while idle_rounds < 2 {
-            let before = point.height;
-            if !std::mem::take(&mut arrived) {
-                climb(surface, &point, &basis, MARGIN * self.tolerance)?;
-            }
-            point = surface.highest_or(point);
-            let tolerance = self.tolerance_at(&point);
-            match verify(surface, &point, tolerance)? {
-                Verdict::Short(better) => basis = better,
-                Verdict::Maximum(standings, quadratic) => {
-                    let mut maximum = Maximum::at(surface, &point, Convergence::Converged);
-                    let (_, jacobians) = parameters(surface.supports, &point.position);
-                    maximum.covariance = quadratic.covariance(&jacobians);
-                    maximum.standings = standings;
-                    return Ok(maximum);
-                }
-            }
-            point = surface.highest_or(point);
-            let idle = point.height <= before + MARGIN * tolerance;
-            idle_rounds = if idle { idle_rounds + 1 } else { 0 };
-        }
-        Ok(Maximum::at(surface, &point, Convergence::Stalled))
+        let mut muted = Muted {
+            density,
+            error: None,
+        };
+        let mut surface = Surface::new(&mut muted, &supports, self.evaluation_limit.max(1));
+        self.search(&mut surface, &position).ok_or_else(|| {
+            (muted.error).map_or(MaximiseError::StartNotFinite, MaximiseError::Density)
+        })
     }
 }
 
 impl Maximum {
-    fn at<D>(surface: &Surface<'_, D>, point: &Point, convergence: Convergence) -> Self {
-        Self {
-            values: parameters(surface.supports, &point.position).0,
-            log_density: point.height,
-            convergence,
-            standings: vec![Standing::Undetermined; point.position.len()],
-            evaluations: surface.evaluations,
-            covariance: Vec::new(),
-        }
-    }
-
     /// An entry of the inverse of the observed information, with any parameter on a bound held
-    /// there. `None` unless both parameters are [interior](Standing::Interior).
+    /// there. `None` unless both parameters are [interior](Standing::Interior), and the
+    /// curvature was [measured](Maximiser::standard_errors).
     pub fn covariance(&self, first: usize, second: usize) -> Option<f64> {
         let interior = |index: usize| self.standings.get(index) == Some(&Standing::Interior);
-        (interior(first) && interior(second)).then(|| self.covariance[first][second])
+        let row = self.covariance.get(first)?;
+        (interior(first) && interior(second)).then(|| row[second])
     }
 
     /// The square root of a parameter's [`covariance`](Self::covariance) with itself.
@@ -254,6 +219,8 @@ impl fmt::Display for Convergence {
             Self::Converged => "converged",
             Self::Stalled => "stalled short of a maximum",
             Self::EvaluationLimit => "stopped unconverged at the limit",
+            Self::Unbounded => "found the likelihood unbounded",
+            Self::Cancelled => "cancelled",
         })
     }
 }

@@ -10,7 +10,7 @@ use basin::{
 
 use super::LONGEST_STEP;
 use super::surface::{Halt, Point, Surface};
-use crate::{LogDensity, Support};
+use crate::Support;
 
 /// A longer step says little about the curvature at its end.
 const LOCAL: f64 = 0.7;
@@ -21,11 +21,7 @@ const STEPS: usize = 25;
 type Secant = (Vec<f64>, Vec<f64>);
 
 /// Steps on from `point` while that gains. Returns whether less than `gain` is then left.
-pub(super) fn score<D: LogDensity>(
-    surface: &mut Surface<'_, D>,
-    mut point: Point,
-    gain: f64,
-) -> Result<bool, Halt<D::Error>> {
+pub(super) fn score(surface: &mut Surface<'_>, mut point: Point, gain: f64) -> Result<bool, Halt> {
     let mut secants: Vec<Secant> = Vec::new();
     for _ in 0..STEPS {
         let Some(mut step) = newton_step(&point, &secants, surface.supports, gain) else {

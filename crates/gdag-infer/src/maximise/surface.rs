@@ -2,7 +2,8 @@
 
 use basin::DenseMatrix;
 
-use crate::{LogDensity, Support};
+use super::unbounded::steady_direction;
+use crate::{Landscape, LogDensity, Probe, Support};
 
 /// A place on the surface, with the log density and its gradient there.
 #[derive(Clone, Debug)]
@@ -22,32 +23,96 @@ impl Point {
     }
 }
 
+/// A position with a rough height, as a [probe](LogDensity::probe) finds it.
+#[derive(Clone, Debug)]
+pub(super) struct Sample {
+    pub position: Vec<f64>,
+    pub height: f64,
+    pub fit: Option<f64>,
+}
+
 /// Why there is no height at a position.
-pub(super) enum Failure<E> {
-    /// The search may try elsewhere. Without an error, some number was not finite.
-    Rejected(Option<E>),
-    Halted(Halt<E>),
+pub(super) enum Failure {
+    /// The search may try elsewhere.
+    Rejected,
+    Halted(Halt),
 }
 
 /// Why a search must end at once.
-pub(super) enum Halt<E> {
-    Fatal(E),
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Halt {
+    Fatal,
+    Cancelled,
     Exhausted,
+    /// The ground rises as steeply as ever; see [`Surface::steady_rise`].
+    SteadyRise,
 }
 
-/// Counts the evaluations and remembers the highest.
-pub(super) struct Surface<'a, D> {
-    density: &'a mut D,
+/// A density that keeps its last error to itself, so that the search is compiled only once.
+pub(super) struct Muted<'a, D: LogDensity> {
+    pub density: &'a mut D,
+    pub error: Option<D::Error>,
+}
+
+impl<D: LogDensity> Muted<'_, D> {
+    fn mute<T>(&mut self, call: impl FnOnce(&mut D) -> Result<T, D::Error>) -> Result<T, Failure> {
+        call(self.density).map_err(|error| match self.error.insert(error) {
+            error if D::is_cancellation(error) => Failure::Halted(Halt::Cancelled),
+            error if D::is_recoverable(error) => Failure::Rejected,
+            _ => Failure::Halted(Halt::Fatal),
+        })
+    }
+}
+
+impl<D: LogDensity> LogDensity for Muted<'_, D> {
+    type Error = Failure;
+
+    fn evaluate(&mut self, values: &[f64], gradient: &mut [f64]) -> Result<f64, Failure> {
+        self.mute(|density| density.evaluate(values, gradient))
+    }
+
+    fn evaluate_informed(
+        &mut self,
+        values: &[f64],
+        gradient: &mut [f64],
+        information: &mut Vec<f64>,
+    ) -> Result<f64, Failure> {
+        self.mute(|density| density.evaluate_informed(values, gradient, information))
+    }
+
+    fn landscape(&mut self, values: &[f64]) -> Result<Option<Landscape>, Failure> {
+        self.mute(|density| density.landscape(values))
+    }
+
+    fn probe(&mut self, values: &mut [f64]) -> Result<Probe, Failure> {
+        self.mute(|density| density.probe(values))
+    }
+
+    fn is_recoverable(failure: &Failure) -> bool {
+        matches!(failure, Failure::Rejected)
+    }
+}
+
+/// Counts the evaluations, and remembers the way up of the current ascent.
+pub(super) struct Surface<'a> {
+    density: &'a mut dyn LogDensity<Error = Failure>,
     pub supports: &'a [Support],
     limit: usize,
     pub evaluations: usize,
     /// Whether to ask the density for its information.
     pub informed: bool,
-    highest: Option<Point>,
+    /// The highest point so far.
+    pub highest: Option<Point>,
+    /// Earlier highest points, without their information. `None` while a rise is not to halt.
+    pub trail: Option<Vec<Point>>,
 }
 
-impl<'a, D: LogDensity> Surface<'a, D> {
-    pub fn new(density: &'a mut D, supports: &'a [Support], limit: usize) -> Self {
+impl<'a> Surface<'a> {
+    pub fn new(
+        density: &'a mut dyn LogDensity<Error = Failure>,
+        supports: &'a [Support],
+        limit: usize,
+    ) -> Self {
         Self {
             density,
             supports,
@@ -55,38 +120,29 @@ impl<'a, D: LogDensity> Surface<'a, D> {
             evaluations: 0,
             informed: true,
             highest: None,
+            trail: None,
         }
     }
 
-    pub fn evaluate(&mut self, position: &[f64]) -> Result<Point, Failure<D::Error>> {
-        let (values, jacobians) = parameters(self.supports, position);
-        // Far enough out a value rounds to its bound, where the search could not get back.
-        let mut supported = self.supports.iter().zip(&values);
-        if !supported.all(|(&support, &value)| coordinate(support, value).is_finite()) {
-            return Err(Failure::Rejected(None));
-        }
-        if self.evaluations >= self.limit {
-            return Err(Failure::Halted(Halt::Exhausted));
-        }
-        self.evaluations += 1;
+    /// Forgets the last ascent, and begins another at `position`.
+    pub fn begin(&mut self, position: &[f64]) -> Result<Point, Failure> {
+        (self.informed, self.highest, self.trail) = (true, None, Some(Vec::new()));
+        self.evaluate(position)
+    }
+
+    pub fn evaluate(&mut self, position: &[f64]) -> Result<Point, Failure> {
+        let (values, jacobians) = self.admit(position)?;
         let (count, mut information) = (values.len(), Vec::new());
         let mut gradient = vec![0.0; count];
-        let outcome = match self.informed {
-            true => self
-                .density
-                .evaluate_informed(&values, &mut gradient, &mut information),
-            false => self.density.evaluate(&values, &mut gradient),
-        };
-        let height = match outcome {
-            Ok(height) => height,
-            Err(error) if D::is_recoverable(&error) => return Err(Failure::Rejected(Some(error))),
-            Err(error) => return Err(Failure::Halted(Halt::Fatal(error))),
+        let height = match self.informed {
+            true => (self.density).evaluate_informed(&values, &mut gradient, &mut information)?,
+            false => self.density.evaluate(&values, &mut gradient)?,
         };
         for (slope, jacobian) in gradient.iter_mut().zip(&jacobians) {
             *slope *= jacobian;
         }
         if !(height.is_finite() && gradient.iter().all(|slope| slope.is_finite())) {
-            return Err(Failure::Rejected(None));
+            return Err(Failure::Rejected);
         }
         let entry = |i: usize, j: usize| jacobians[i] * information[i * count + j] * jacobians[j];
         let point = Point {
@@ -97,9 +153,59 @@ impl<'a, D: LogDensity> Surface<'a, D> {
                 .then(|| DenseMatrix::from_fn(count, count, entry)),
         };
         if self.highest.as_ref().is_none_or(|old| height > old.height) {
-            self.highest = Some(point.clone());
+            if let (Some(old), Some(trail)) = (self.highest.replace(point.clone()), &mut self.trail)
+            {
+                trail.push(Point {
+                    information: None,
+                    ..old
+                });
+            }
+            if self.steady_rise().is_some() {
+                return Err(Failure::Halted(Halt::SteadyRise));
+            }
         }
         Ok(point)
+    }
+
+    /// A direction in which the ascent has come a long way, with no change in the slope.
+    pub fn steady_rise(&self) -> Option<Vec<f64>> {
+        steady_direction(self.trail.as_ref()?, self.highest.as_ref()?)
+    }
+
+    /// A rough look at `position`, or at somewhere higher, unless it is rejected.
+    pub fn probe(&mut self, position: &[f64]) -> Result<Option<Sample>, Halt> {
+        let probed = self.admit(position).and_then(|(mut values, _)| {
+            let Probe { log_density, fit } = self.density.probe(&mut values)?;
+            let moved = self.supports.iter().zip(values);
+            Ok(Sample {
+                position: moved
+                    .map(|(&support, value)| coordinate(support, value))
+                    .collect(),
+                height: log_density,
+                fit,
+            })
+        });
+        Ok(unless_rejected(probed)?.filter(|sample| sample.height.is_finite()))
+    }
+
+    pub fn landscape(&mut self, position: &[f64]) -> Result<Option<Landscape>, Halt> {
+        let (values, _) = parameters(self.supports, position);
+        Ok(unless_rejected(self.density.landscape(&values))?.flatten())
+    }
+
+    /// Counts an evaluation, and gives the [`parameters`] for it.
+    fn admit(&mut self, position: &[f64]) -> Result<(Vec<f64>, Vec<f64>), Failure> {
+        let (values, jacobians) = parameters(self.supports, position);
+        // Far enough out a value rounds to its bound, where the search could not get back.
+        let mut supported = self.supports.iter().zip(&values);
+        if !supported.all(|(&support, &value)| coordinate(support, value).is_finite()) {
+            return Err(Failure::Rejected);
+        }
+        if self.evaluations >= self.limit {
+            return Err(Failure::Halted(Halt::Exhausted));
+        }
+        self.evaluations += 1;
+        Ok((values, jacobians))
     }
 
     /// The point at `from + length * direction`, unless it is rejected.
@@ -108,12 +214,8 @@ impl<'a, D: LogDensity> Surface<'a, D> {
         from: &Point,
         length: f64,
         direction: &[f64],
-    ) -> Result<Option<Point>, Halt<D::Error>> {
-        match self.evaluate(&from.moved(length, direction)) {
-            Ok(point) => Ok(Some(point)),
-            Err(Failure::Rejected(_)) => Ok(None),
-            Err(Failure::Halted(halt)) => Err(halt),
-        }
+    ) -> Result<Option<Point>, Halt> {
+        unless_rejected(self.evaluate(&from.moved(length, direction)))
     }
 
     /// The highest point so far, or `point` if that is as high.
@@ -128,6 +230,14 @@ impl<'a, D: LogDensity> Surface<'a, D> {
     pub fn axis(&self, index: usize) -> Vec<f64> {
         let indices = 0..self.supports.len();
         indices.map(|other| f64::from(other == index)).collect()
+    }
+}
+
+pub(super) fn unless_rejected<T>(outcome: Result<T, Failure>) -> Result<Option<T>, Halt> {
+    match outcome {
+        Ok(found) => Ok(Some(found)),
+        Err(Failure::Rejected) => Ok(None),
+        Err(Failure::Halted(halt)) => Err(halt),
     }
 }
 

@@ -11,7 +11,6 @@ use super::Standing;
 use super::curvature::{Quadratic, information};
 use super::surface::{Halt, Point, Surface};
 use super::walk::Walks;
-use crate::LogDensity;
 
 /// With less information than this, a parameter is not known to within a unit step.
 const WEAK: f64 = 1.0;
@@ -22,11 +21,11 @@ pub(super) enum Verdict {
     Short(DenseMatrix),
 }
 
-pub(super) fn verify<D: LogDensity>(
-    surface: &mut Surface<'_, D>,
+pub(super) fn verify(
+    surface: &mut Surface<'_>,
     point: &Point,
     tolerance: f64,
-) -> Result<Verdict, Halt<D::Error>> {
+) -> Result<Verdict, Halt> {
     let count = point.position.len();
     let start_afresh = || Ok(Verdict::Short(DenseMatrix::identity(count)));
     let Some(information) = information(surface, point)? else {
@@ -71,12 +70,12 @@ pub(super) fn verify<D: LogDensity>(
 }
 
 /// Whether any of a range of steps, either way along `direction`, gains more than the tolerance.
-fn rises_along<D: LogDensity>(
-    surface: &mut Surface<'_, D>,
+fn rises_along(
+    surface: &mut Surface<'_>,
     point: &Point,
     direction: &Vec<f64>,
     tolerance: f64,
-) -> Result<bool, Halt<D::Error>> {
+) -> Result<bool, Halt> {
     for length in [1.0, 0.1, 0.01, 0.001] {
         for sign in [1.0, -1.0] {
             let trial =

@@ -3,7 +3,6 @@
 use super::Standing;
 use super::curvature::Quadratic;
 use super::surface::{Halt, Point, Surface};
-use crate::LogDensity;
 
 /// How far a walk goes over level ground: thirteen orders of magnitude.
 const DISTANCE: f64 = 30.0;
@@ -32,11 +31,11 @@ pub(super) struct Walks<'a> {
 
 impl Walks<'_> {
     /// Walks both ways along one coordinate, uphill first. `None` if there is higher ground.
-    pub fn standing<D: LogDensity>(
+    pub fn standing(
         &self,
-        surface: &mut Surface<'_, D>,
+        surface: &mut Surface<'_>,
         index: usize,
-    ) -> Result<Option<Standing>, Halt<D::Error>> {
+    ) -> Result<Option<Standing>, Halt> {
         let uphill = self.start.gradient[index].signum();
         let ahead = self.walk(surface, index, uphill)?;
         if ahead == Ground::Rises {
@@ -58,12 +57,7 @@ impl Walks<'_> {
     }
 
     /// Steps on until the height differs from that of the start, or plainly never will.
-    fn walk<D: LogDensity>(
-        &self,
-        surface: &mut Surface<'_, D>,
-        index: usize,
-        sign: f64,
-    ) -> Result<Ground, Halt<D::Error>> {
+    fn walk(&self, surface: &mut Surface<'_>, index: usize, sign: f64) -> Result<Ground, Halt> {
         let (axis, tolerance) = (surface.axis(index), self.tolerance);
         let slope = |point: &Point| sign * point.gradient[index];
         let (mut here, mut stride) = (self.start.clone(), 1.0);
@@ -114,11 +108,7 @@ impl Walks<'_> {
     }
 
     /// Moves the followers by a Newton step, if that might undo a fall.
-    fn regain_crest<D: LogDensity>(
-        &self,
-        surface: &mut Surface<'_, D>,
-        point: Point,
-    ) -> Result<Point, Halt<D::Error>> {
+    fn regain_crest(&self, surface: &mut Surface<'_>, point: Point) -> Result<Point, Halt> {
         let shortfall = self.start.height - self.tolerance - point.height;
         if !(0.0..self.followers.gain(&point.gradient)).contains(&shortfall) {
             return Ok(point);

@@ -111,7 +111,7 @@ class Model(Builder):
         return [(lower + margin, upper - margin) for lower, upper in supports]
 
     def maximise_likelihood(
-        self, *, tolerance: float = 1e-6, evaluation_limit: int = 2000
+        self, *, tolerance: float = 1e-6, evaluation_limit: int = 10_000
     ) -> Estimates:
         """Finds a local maximum of the marginal likelihood within the supports of the priors.
 
@@ -121,7 +121,7 @@ class Model(Builder):
         return self._maximise(False, tolerance, evaluation_limit)
 
     def maximise_posterior(
-        self, *, tolerance: float = 1e-6, evaluation_limit: int = 2000
+        self, *, tolerance: float = 1e-6, evaluation_limit: int = 10_000
     ) -> Estimates:
         """Like `maximise_likelihood`, for the marginal likelihood times the priors."""
         return self._maximise(True, tolerance, evaluation_limit)

@@ -1,50 +1,61 @@
-//! The log density of the observations and the parameters, with the latent nodes integrated out.
+//! The likelihood of the parameters, with the latent nodes integrated out.
 
-use gdag_infer::LogDensity;
+use std::f64::consts::LN_2;
 
-use super::Trial;
-use crate::{Arithmetic, Error, Model, Prior, Result, Solver};
+use gdag_infer::{Landscape, LogDensity, Probe, Role};
+
+use crate::{Arithmetic, Cost, Error, Model, Result, Solver};
 
 /// The step of central differences on the unconstrained line.
 const DIFFERENCE: f64 = 1e-4;
 
-/// A search towards a bound stops this far short of the last model that can be answered at all, so
-/// that variances can still be had at the estimates.
+/// A model is at the edge of what can be answered if its error is this near the tolerance.
 const HEADROOM: f64 = 1e3;
 
-pub(super) struct Marginal<'a> {
+/// Work that takes a few hundredths of a second, counted in floating-point operations of a
+/// factorisation. Counts, unlike timings, give every machine the same answer.
+const UNNOTICED_WORK: u64 = 500_000_000;
+/// In those units, what an evaluation takes for each node or edge, and whatever the model.
+const WORK_PER_ENTRY: u64 = 200;
+const WORK_PER_EVALUATION: u64 = 200_000;
+
+/// With so many free probes, even those in double-double are cheap.
+const MANY_PROBES: usize = 300;
+
+/// The marginal likelihood as the density that searches climb and chains walk on.
+pub(crate) struct Marginal<'a> {
     model: &'a Model,
     solver: &'a mut Solver,
-    /// Empty for the likelihood alone.
-    priors: Vec<&'a Prior>,
-    progress: Box<dyn FnMut(Trial<'_>) + 'a>,
-    evaluations: usize,
-    /// Whether differences cost less than the exact gradient, as they can on a cluster.
-    by_differences: bool,
+    cost: Cost,
+    /// Whether variances could hardly be had at the last values that were evaluated.
+    pub is_at_edge: bool,
+    /// Whether probes may use double-double.
+    probes_precisely: bool,
+    common_scale: Option<CommonScale>,
+    /// The values that the last landscape was seen from, and their sketch.
+    viewpoint: Option<(Vec<f64>, (f64, f64))>,
+}
+
+/// A factor `c` on all standard deviations, which adds `−m log c − Q (c⁻² − 1) / 2` to a log
+/// likelihood whose misfit is `Q`. The best has `c² = Q / m`, and costs no evaluation.
+struct CommonScale {
+    /// The power of `c` that multiplies each parameter.
+    powers: Vec<f64>,
+    /// `m`: the observations, less those that flat priors use up.
+    freedom: f64,
 }
 
 impl<'a> Marginal<'a> {
-    pub fn new(
-        model: &'a Model,
-        solver: &'a mut Solver,
-        priors: Vec<&'a Prior>,
-        progress: Box<dyn FnMut(Trial<'_>) + 'a>,
-    ) -> Result<Self> {
-        let by_differences = solver.analyse(model)?.inverse_factorisations()
-            > 2.0 * (1 + model.parameters().len()) as f64;
+    pub fn new(model: &'a Model, solver: &'a mut Solver) -> Result<Self> {
         Ok(Self {
+            cost: solver.analyse(model)?,
             model,
             solver,
-            priors,
-            progress,
-            evaluations: 0,
-            by_differences,
+            is_at_edge: false,
+            probes_precisely: false,
+            common_scale: None,
+            viewpoint: None,
         })
-    }
-
-    pub fn log_prior(&self, values: &[f64]) -> f64 {
-        let priors = self.priors.iter().zip(values);
-        priors.map(|(prior, &value)| prior.log_density(value)).sum()
     }
 
     fn log_likelihood(
@@ -53,22 +64,21 @@ impl<'a> Marginal<'a> {
         gradient: &mut [f64],
         information: Option<&mut Vec<f64>>,
     ) -> Result<f64> {
-        if self.by_differences {
+        // On a cluster, differences can cost less than the exact gradient.
+        let by_differences = self.cost.inverse_factorisations() > 2.0 * (1 + values.len()) as f64;
+        if by_differences {
             self.differentiate(values, gradient)?;
         }
         let mut posterior = self.solver.posterior_at(self.model, values)?;
-        if !self.by_differences {
+        if !by_differences {
             gradient.copy_from_slice(posterior.gradient()?.values());
         }
         if let Some(information) = information {
             *information = posterior.information()?;
         }
         let accuracy = posterior.accuracy();
-        let is_at_edge = accuracy.arithmetic == Arithmetic::DoubleDouble
+        self.is_at_edge = accuracy.arithmetic == Arithmetic::DoubleDouble
             && accuracy.estimated_error * HEADROOM > posterior.request.tolerance;
-        if is_at_edge && self.evaluations > 0 {
-            return Ok(f64::NAN);
-        }
         // Read last, since the gradient may have moved the posterior to finer arithmetic.
         Ok(posterior.log_marginal_likelihood())
     }
@@ -96,23 +106,43 @@ impl<'a> Marginal<'a> {
         Ok(())
     }
 
-    fn log_density(
-        &mut self,
-        values: &[f64],
-        gradient: &mut [f64],
-        information: Option<&mut Vec<f64>>,
-    ) -> Result<f64> {
-        let log_likelihood = self.log_likelihood(values, gradient, information);
-        self.evaluations += 1;
-        (self.progress)(Trial {
-            evaluations: self.evaluations,
-            values,
-            log_marginal_likelihood: log_likelihood.clone().ok().filter(|value| !value.is_nan()),
-        });
-        for ((slope, prior), &value) in gradient.iter_mut().zip(&self.priors).zip(values) {
-            *slope += prior.log_density_derivative(value);
+    fn free_probes(&self) -> usize {
+        let entries = (self.model.len() + self.model.edges.len()) as u64;
+        (UNNOTICED_WORK / (WORK_PER_EVALUATION + WORK_PER_ENTRY * entries + self.cost.flops))
+            as usize
+    }
+
+    /// The log likelihood and the misfit, roughly.
+    fn sketch(&mut self, values: &[f64]) -> Result<(f64, f64)> {
+        match &self.viewpoint {
+            Some((known, sketch)) if known == values => Ok(*sketch),
+            _ => (self.solver).sketch(self.model, values, self.probes_precisely),
         }
-        Ok(log_likelihood? + self.log_prior(values))
+    }
+
+    /// Doubles every standard deviation, to see whether they have a common scale. With known noise,
+    /// or a proper prior on a fixed effect, they have none.
+    fn find_common_scale(&mut self, values: &[f64], roles: &[Role]) -> Result<Option<CommonScale>> {
+        let power = |role: &Role| match *role {
+            Role::Scale { power, .. } => power,
+            Role::Shape { .. } => 0.0,
+        };
+        let powers: Vec<f64> = roles.iter().map(power).collect();
+        let doubled = values
+            .iter()
+            .zip(&powers)
+            .map(|(value, power)| value * power.exp2());
+        let (before, misfit) = self.sketch(values)?;
+        let (after, quarter) = match self.sketch(&Vec::from_iter(doubled)) {
+            Err(error) if error.is_recoverable() => return Ok(None),
+            sketch => sketch?,
+        };
+        let freedom = (before - after + (misfit - quarter) / 2.0) / LN_2;
+        let is_common = (4.0 * quarter - misfit).abs() < 1e-5 * misfit && freedom > 0.5;
+        Ok(is_common.then(|| CommonScale {
+            powers,
+            freedom: freedom.round(),
+        }))
     }
 }
 
@@ -120,7 +150,7 @@ impl LogDensity for Marginal<'_> {
     type Error = Error;
 
     fn evaluate(&mut self, values: &[f64], gradient: &mut [f64]) -> Result<f64> {
-        self.log_density(values, gradient, None)
+        self.log_likelihood(values, gradient, None)
     }
 
     fn evaluate_informed(
@@ -129,7 +159,51 @@ impl LogDensity for Marginal<'_> {
         gradient: &mut [f64],
         information: &mut Vec<f64>,
     ) -> Result<f64> {
-        self.log_density(values, gradient, Some(information))
+        self.log_likelihood(values, gradient, Some(information))
+    }
+
+    fn landscape(&mut self, values: &[f64]) -> Result<Option<Landscape>> {
+        let free_probes = self.free_probes();
+        // A large model enters double-double only if its maximum lies there.
+        (self.probes_precisely, self.viewpoint) = (free_probes >= MANY_PROBES, None);
+        let sketch = match self.sketch(values) {
+            Err(Error::IllConditioned { .. }) if !self.probes_precisely => {
+                self.probes_precisely = true;
+                self.sketch(values)?
+            }
+            sketch => sketch?,
+        };
+        self.viewpoint = Some((values.to_vec(), sketch));
+        let mut influence = self.model.influence();
+        if self.common_scale.is_none() {
+            self.common_scale = self.find_common_scale(values, &influence.roles)?;
+        }
+        if self.common_scale.is_some() {
+            influence.spare_a_line(free_probes < MANY_PROBES);
+        }
+        Ok(Some(Landscape {
+            roles: influence.roles,
+            waves: influence.waves,
+            observations: influence.observations.max(1),
+            free_probes,
+        }))
+    }
+
+    fn probe(&mut self, values: &mut [f64]) -> Result<Probe> {
+        let (mut log_density, misfit) = self.sketch(values)?;
+        let mut fit = -misfit / 2.0;
+        if let Some(CommonScale { powers, freedom }) = &self.common_scale {
+            let square = misfit / freedom;
+            for (value, power) in values.iter_mut().zip(powers) {
+                *value *= square.powf(power / 2.0);
+            }
+            fit = -freedom * (square.ln() + 1.0) / 2.0;
+            log_density += fit + misfit / 2.0;
+        }
+        Ok(Probe {
+            log_density,
+            fit: Some(fit),
+        })
     }
 
     fn is_recoverable(error: &Error) -> bool {

@@ -4,6 +4,7 @@ mod checks;
 mod conditional;
 mod display;
 mod expression;
+mod influence;
 mod names;
 mod noise;
 mod operators;

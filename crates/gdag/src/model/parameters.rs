@@ -12,7 +12,7 @@ use crate::{Dual, Error, Prior, Result};
 pub(super) struct Declaration {
     handle: Parameter,
     name: String,
-    prior: Prior,
+    pub(super) prior: Prior,
 }
 
 impl Model {
@@ -41,6 +41,12 @@ impl Model {
     /// The parameters, in the order of their declaration.
     pub fn parameters(&self) -> impl ExactSizeIterator<Item = Parameter> + '_ {
         self.parameters.iter().map(|parameter| parameter.handle)
+    }
+
+    /// The first parameter that was declared with this `name`.
+    pub fn parameter_named(&self, name: &str) -> Option<Parameter> {
+        let found = self.parameters.iter().find(|own| own.name == name);
+        found.map(|own| own.handle)
     }
 
     /// The name that `parameter` was declared with.

@@ -19,7 +19,7 @@ pub(super) type Function = Arc<dyn Fn(&[Dual]) -> Vec<Dual> + Send + Sync>;
 type Product = ([u32; 4], Measure);
 
 #[derive(Clone)]
-enum Step {
+pub(super) enum Step {
     Parameter(usize),
     Product(Product),
     Derive {
@@ -32,7 +32,7 @@ enum Step {
 
 #[derive(Clone)]
 pub(crate) struct Slots {
-    steps: Vec<(Range<usize>, Step)>,
+    pub(super) steps: Vec<(Range<usize>, Step)>,
     products: FxHashMap<Product, u32>,
     /// Consecutive nodes mostly repeat a product, which then needs no hashing.
     last_product: (Product, u32),

@@ -220,6 +220,7 @@ impl<T: Scalar> System<T> {
         let error = self.summary.roundoff * factorised.trace + misfit_error + rounding;
         let stand_ins: f64 = context.rows.numbers.log_stand_ins(structure);
         self.summary.log_marginal_likelihood = likelihood;
+        self.summary.misfit = misfit;
         self.summary.log_peak =
             (factorised.log_determinant - stand_ins - structure.dimension * TAU.ln()) / 2.0;
 

@@ -77,7 +77,8 @@ pub(crate) struct Summary {
     pub log_marginal_likelihood: f64,
     /// The log density at the mean.
     pub log_peak: f64,
-
+    /// The weighted sum of the squares of all rows' residuals at the mean.
+    pub misfit: f64,
     pub accuracy: Accuracy,
     /// A bound on the relative error of any variance that the factor's own errors cause.
     variance_error: f64,

@@ -1,0 +1,100 @@
+//! What a fit maximises: the marginal likelihood, perhaps times the priors.
+
+use gdag_infer::{Landscape, LogDensity, Probe};
+
+use super::{Marginal, Trial};
+use crate::{Error, Prior, Result};
+
+pub(super) type Progress<'a> = Box<dyn FnMut(Trial<'_>) + Send + 'a>;
+
+pub(super) struct Objective<'a> {
+    marginal: Marginal<'a>,
+    /// Empty for the likelihood alone.
+    priors: Vec<&'a Prior>,
+    progress: Progress<'a>,
+    evaluations: usize,
+}
+
+impl<'a> Objective<'a> {
+    pub fn new(marginal: Marginal<'a>, priors: Vec<&'a Prior>, progress: Progress<'a>) -> Self {
+        Self {
+            marginal,
+            priors,
+            progress,
+            evaluations: 0,
+        }
+    }
+
+    pub fn log_prior(&self, values: &[f64]) -> f64 {
+        let priors = self.priors.iter().zip(values);
+        priors.map(|(prior, &value)| prior.log_density(value)).sum()
+    }
+
+    fn report(&mut self, values: &[f64], log_likelihood: Option<f64>) {
+        self.evaluations += 1;
+        (self.progress)(Trial {
+            evaluations: self.evaluations,
+            values,
+            log_marginal_likelihood: log_likelihood.filter(|value| !value.is_nan()),
+        });
+    }
+
+    fn with_priors(
+        &mut self,
+        values: &[f64],
+        gradient: &mut [f64],
+        log_likelihood: Result<f64>,
+    ) -> Result<f64> {
+        // A search towards a bound stops short of the last model that can be answered at all, so
+        // that variances can still be had at the estimates.
+        let is_refused = self.marginal.is_at_edge && self.evaluations > 0;
+        let log_likelihood = log_likelihood.map(|found| if is_refused { f64::NAN } else { found });
+        self.report(values, log_likelihood.as_ref().ok().copied());
+        for ((slope, prior), &value) in gradient.iter_mut().zip(&self.priors).zip(values) {
+            *slope += prior.log_density_derivative(value);
+        }
+        Ok(log_likelihood? + self.log_prior(values))
+    }
+}
+
+impl LogDensity for Objective<'_> {
+    type Error = Error;
+
+    fn evaluate(&mut self, values: &[f64], gradient: &mut [f64]) -> Result<f64> {
+        let log_likelihood = self.marginal.evaluate(values, gradient);
+        self.with_priors(values, gradient, log_likelihood)
+    }
+
+    fn evaluate_informed(
+        &mut self,
+        values: &[f64],
+        gradient: &mut [f64],
+        information: &mut Vec<f64>,
+    ) -> Result<f64> {
+        let log_likelihood = self
+            .marginal
+            .evaluate_informed(values, gradient, information);
+        self.with_priors(values, gradient, log_likelihood)
+    }
+
+    fn landscape(&mut self, values: &[f64]) -> Result<Option<Landscape>> {
+        self.marginal.landscape(values)
+    }
+
+    fn probe(&mut self, values: &mut [f64]) -> Result<Probe> {
+        let probe = self.marginal.probe(values);
+        self.report(values, probe.as_ref().ok().map(|probe| probe.log_density));
+        probe.map(|probe| Probe {
+            log_density: probe.log_density + self.log_prior(values),
+            ..probe
+        })
+    }
+
+    fn is_recoverable(error: &Error) -> bool {
+        error.is_recoverable()
+    }
+
+    fn is_cancellation(error: &Error) -> bool {
+        matches!(error, Error::Cancelled)
+    }
+}
