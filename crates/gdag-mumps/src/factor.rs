@@ -4,15 +4,16 @@
 //! makes its choice of pivots independent of the model's units.
 
 use std::f64::consts::LN_2;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+use gdag_sparse::parallel::lock;
 use gdag_sparse::{
     Buffer, Cancellation, DoubleDouble, Factor, Factorised, LANES, Lanes, Result, Scalar, probe,
 };
 
-use crate::analysis::Structure;
 use crate::instance::Instance;
 use crate::rounding::{Rounding, SIDES};
+use crate::structure::Structure;
 
 /// The inverse is computed in up to so many parts, between which it can be cancelled. Each has a
 /// cost of its own, so none has fewer entries than this.
@@ -21,7 +22,7 @@ const LEAST_PART: usize = 1 << 16;
 
 pub struct Distributed {
     structure: Arc<Structure>,
-    instance: Instance,
+    instance: Mutex<Instance>,
     scales: Buffer<f64>,
     magnitudes: Buffer<f64>,
     /// The right-hand sides and probes of a factorisation.
@@ -31,9 +32,9 @@ pub struct Distributed {
 
 impl Distributed {
     pub fn new(structure: Arc<Structure>) -> Result<Self> {
-        let size = structure.outline.lower.len();
+        let size = structure.outline.lower().len();
         Ok(Self {
-            instance: Instance::new(&structure)?,
+            instance: Mutex::new(Instance::new(&structure)?),
             scales: Buffer::zeroed(size)?,
             magnitudes: Buffer::zeroed(size)?,
             lanes: Buffer::zeroed(size)?,
@@ -49,9 +50,9 @@ impl Distributed {
         let mut exponents = 0.0;
         for (column, scale) in self.scales.iter_mut().enumerate() {
             // A multiplier's diagonal entry is zero, but its row is scaled as if it were 1.
-            let diagonal = match outline.negative[column] {
+            let diagonal = match outline.negative()[column] {
                 true => 1.0,
-                false => values[outline.lower.starts()[column]],
+                false => values[outline.lower().starts()[column]],
             };
             if !(f64::MIN_POSITIVE..f64::INFINITY).contains(&diagonal) {
                 return Err(column as u32);
@@ -60,8 +61,9 @@ impl Distributed {
             *scale = 0.5f64.powi(exponent as i32);
             exponents += exponent;
         }
-        let entries = self.instance.values.iter_mut().zip(values);
-        for ((scaled, value), (column, row)) in entries.zip(outline.lower.pairs()) {
+        let mut instance = lock(&self.instance);
+        let entries = instance.values.iter_mut().zip(values);
+        for ((scaled, value), (column, row)) in entries.zip(outline.lower().pairs()) {
             *scaled = value * self.scales[column as usize] * self.scales[row as usize];
             if !scaled.is_finite() {
                 return Err(column);
@@ -76,8 +78,9 @@ impl Distributed {
             *lanes = probe(column);
             lanes[..SIDES].copy_from_slice(&side.map(|side| side * self.scales[column]));
         }
-        self.instance.solve(&mut self.lanes)?;
-        let (outline, matrix) = (&self.structure.outline, &self.instance.values);
+        let mut instance = lock(&self.instance);
+        instance.solve(&mut self.lanes)?;
+        let (outline, matrix) = (&self.structure.outline, &instance.values);
         let (trace, norm) =
             self.rounding
                 .measure(outline, matrix, &self.lanes, &mut self.magnitudes);
@@ -122,7 +125,7 @@ impl Factor<f64> for Distributed {
             Err(column) => return Ok(failed(column)),
         };
         // MUMPS does not say which pivot failed. Double-double will.
-        let Some(log_determinant) = self.instance.factorise()? else {
+        let Some(log_determinant) = lock(&self.instance).factorise()? else {
             return Ok(failed(0));
         };
         cancellation.check()?;
@@ -132,28 +135,45 @@ impl Factor<f64> for Distributed {
         })
     }
 
-    fn solve(&mut self, sides: &mut [Lanes<f64>], cancellation: &Cancellation) -> Result<()> {
+    fn solve(&self, sides: &mut [Lanes<f64>], cancellation: &Cancellation) -> Result<()> {
         cancellation.check()?;
         self.rescale(sides);
-        self.instance.solve(sides)?;
+        lock(&self.instance).solve(sides)?;
         self.rescale(sides);
         Ok(())
+    }
+
+    /// MUMPS offers no half of a solve.
+    fn quadratic_forms(
+        &self,
+        sides: &mut [Lanes<f64>],
+        cancellation: &Cancellation,
+    ) -> Result<Lanes<f64>> {
+        let mut solutions = Buffer::zeroed(sides.len())?;
+        solutions.copy_from_slice(sides);
+        self.solve(&mut solutions, cancellation)?;
+        let products = |lane: usize| {
+            sides
+                .iter()
+                .zip(&*solutions)
+                .map(move |(b, x)| b[lane] * x[lane])
+        };
+        Ok(std::array::from_fn(|lane| products(lane).sum()))
     }
 
     /// Each column comes from a solve, not from later columns, so it has no cancellation of its own
     /// beyond that which the magnitudes account for.
     fn invert(
-        &mut self,
+        &self,
         values: &mut [f64],
         sums: &mut [f64],
         cancellation: &Cancellation,
     ) -> Result<()> {
-        let (lower, entries) = (&self.structure.outline.lower, values.len());
+        let (lower, entries) = (self.structure.outline.lower(), values.len());
         let part = entries.div_ceil(INVERSE_PARTS).max(LEAST_PART);
         for start in (0..entries).step_by(part) {
             cancellation.check()?;
-            self.instance
-                .invert(start..entries.min(start + part), values)?;
+            lock(&self.instance).invert(start..entries.min(start + part), values)?;
         }
         for (value, (column, row)) in values.iter_mut().zip(lower.pairs()) {
             *value = *value * self.scales[column as usize] * self.scales[row as usize];

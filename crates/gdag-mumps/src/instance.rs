@@ -6,25 +6,19 @@ use std::sync::Arc;
 use std::thread;
 
 use gdag_sparse::{Buffer, Error, LANES, Lanes, Result, narrow};
-use gdag_symbolic::Outline;
 
-use crate::analysis::Structure;
 use crate::codes::{
     ANALYSE, CRAMPED, Control, DEFINITE, DETERMINANT_MANTISSA, FACTORISE, INDEFINITE, Info,
     NO_MEMORY, SINGULAR, SOLVE,
 };
 use crate::ffi;
+use crate::mumps::MOST_SPARE;
 use crate::ranks::{Handle, Job, Ranks};
-
-/// The most workspace to add to MUMPS's estimate, in percent.
-pub const MOST_SPARE: u32 = 100_000;
+use crate::structure::{INVERSE_COLUMNS, Structure};
 
 /// The analysis recurses over the elimination tree, on the first rank.
 const LEAST_STACK: usize = 8 << 20;
 const STACK_PER_LEVEL: usize = 1 << 10;
-
-/// So many columns of the inverse share a pass over the factor.
-pub const INVERSE_COLUMNS: usize = 128;
 
 /// A symmetric matrix on the first rank, and its factor on all.
 pub struct Instance {
@@ -50,12 +44,8 @@ pub struct Instance {
 impl Instance {
     /// Analyses a `structure`, to be eliminated in its own order. It must not be empty.
     pub fn new(structure: &Structure) -> Result<Self> {
-        let (
-            mumps,
-            Outline {
-                lower, negative, ..
-            },
-        ) = (&structure.mumps, &structure.outline);
+        let (mumps, outline) = (&structure.mumps, &structure.outline);
+        let (lower, negative) = (outline.lower(), outline.negative());
         let negative_pivots = negative.iter().filter(|&&negative| negative).count();
         let (size, entries) = (lower.len(), lower.indices().len());
         narrow(entries + 1, "entries in the precision matrix")?;

@@ -40,10 +40,10 @@ impl Rounding {
             let (residual, [own, terms]) = (&self.residuals[column], self.squares[column]);
             let roundings = (mean_product(residual, residual) / terms).sqrt() / f64::ROUNDOFF;
             // Forming the matrix rounded it too. A multiplier's diagonal entry counts as 1.
-            *magnitude = matrix[outline.lower.starts()[column]].max(1.0) + roundings;
+            *magnitude = matrix[outline.lower().starts()[column]].max(1.0) + roundings;
             let diagonal = mean_product(&probe(column), &solutions[column]);
             trace += *magnitude
-                * if outline.negative[column] {
+                * if outline.negative()[column] {
                     -diagonal
                 } else {
                     diagonal
@@ -68,7 +68,7 @@ impl Rounding {
             }
             squares[row][1] += value * value * squares[column][0];
         };
-        for ((column, row), &value) in outline.lower.pairs().zip(matrix) {
+        for ((column, row), &value) in outline.lower().pairs().zip(matrix) {
             subtract(row as usize, value, column as usize);
             if row != column {
                 subtract(column as usize, value, row as usize);

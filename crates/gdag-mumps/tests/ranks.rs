@@ -219,10 +219,10 @@ fn enlarges_its_workspace(mumps: &Mumps) {
     let (hub, settings) = (count, Settings::default());
     let rows: Pattern = (0..count).map(|own| [own, hub, hub + 1 + own]).collect();
     let graph = Graph::from_cliques(2 * count as usize + 1, &rows, &settings).unwrap();
-    let subjects: Vec<u32> = (0..count).collect();
+    let solved_for: Vec<u32> = (0..count).collect();
     let problem = Problem {
         graph: &graph,
-        subjects: &subjects,
+        solved_for: &solved_for,
         depth: None,
         order: None,
     };

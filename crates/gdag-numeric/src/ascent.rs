@@ -3,17 +3,17 @@
 use std::ops::Range;
 
 use gdag_sparse::{LANES, Lanes, Scalar, probe, two_sum};
-use gdag_symbolic::{PANEL_WIDTH, Panel, Stage, Update};
+use gdag_symbolic::{PANEL_WIDTH, Panel, Stage};
 use pulp::Simd;
 
-use crate::analysis::Structure;
+use crate::contribution::Tile;
+use crate::forward::{Forward, LOOKAHEAD};
 use crate::kernel::{
-    Diagonal, add, add_rows, by_width, clear, prefetch, rounded, solve_down, solve_left_to_right,
-    store, strided, times, transpose, widened, with_simd,
+    Diagonal, add, add_rows, by_width, clear, rounded, solve_down, solve_left_to_right, store,
+    strided, times, transpose, widened, with_simd,
 };
 use crate::scratch::{BLOCK_WINDOWS, Scratch};
 use crate::shared::Shared;
-use crate::source::{Source, Tile};
 
 /// The first lanes of a factorisation's forward solve are the caller's; the rest are probes.
 pub const SIDES: usize = 2;
@@ -24,21 +24,14 @@ const BATCH: usize = 16;
 /// Rounding errors grow by one unit for about so many additions in a row, when the terms are alike.
 const ADDITIONS_PER_UNIT: f64 = 8.0;
 
-/// How many updates ahead a source is fetched from memory.
-const LOOKAHEAD: usize = 12;
-
 /// The arrays of an ascent.
 ///
 /// A stage writes its own tile and, if that holds the diagonal block, its panel's columns of the
 /// vectors. It reads its sources and its panel's diagonal tile, which the plan finishes first.
 #[derive(Clone, Copy)]
 pub struct Ascent<'a, T> {
-    structure: &'a Structure,
-    values: Shared<'a, T>,
-    pivots: Shared<'a, T>,
-    magnitudes: Shared<'a, f64>,
-    /// Right-hand sides, which become `L⁻¹` times them.
-    forward: Shared<'a, Lanes<T>>,
+    pub forward: Forward<'a, T>,
+    pub magnitudes: Shared<'a, f64>,
 }
 
 /// What a factorisation starts from.
@@ -57,21 +50,7 @@ pub struct Tally {
     pub failed_pivot: Option<u32>,
 }
 
-impl<'a, T: Scalar> Ascent<'a, T> {
-    pub fn new(
-        structure: &'a Structure,
-        (values, pivots, magnitudes): (&'a mut [T], &'a mut [T], &'a mut [f64]),
-        forward: &'a mut [Lanes<T>],
-    ) -> Self {
-        Self {
-            structure,
-            values: Shared::new(values),
-            pivots: Shared::new(pivots),
-            magnitudes: Shared::new(magnitudes),
-            forward: Shared::new(forward),
-        }
-    }
-
+impl<T: Scalar> Ascent<'_, T> {
     /// Factorises and solves forward.
     pub fn factorise(
         self,
@@ -89,39 +68,6 @@ impl<'a, T: Scalar> Ascent<'a, T> {
         })
     }
 
-    /// Solves forward with the factor as it is.
-    pub fn solve(self, stages: &[Stage]) {
-        with_simd!(
-            |simd| for stage in stages.iter().filter(|stage| stage.rows.start == 0) {
-                let (panel, updates) = self.parts(stage);
-                // SAFETY: the stage holds the diagonal block, and a solve writes no values.
-                let (forward, lower) = unsafe {
-                    (
-                        self.forward.write(panel.columns()),
-                        self.values.read(panel.values(0..panel.width as usize)),
-                    )
-                };
-                for (index, update) in updates.iter().enumerate() {
-                    self.prefetch(updates.get(index + LOOKAHEAD));
-                    self.source(update, panel)
-                        .forward(simd, self.solved(update), forward);
-                }
-                if stage.last {
-                    solve_down(simd, lower, panel.width as usize, forward);
-                }
-            }
-        );
-    }
-
-    #[inline(always)]
-    fn parts(&self, stage: &Stage) -> (&Panel, &[Update]) {
-        let Structure { symbolic, plan, .. } = self.structure;
-        (
-            &symbolic.panels[stage.panel as usize],
-            &plan.updates[stage.updates.start as usize..stage.updates.end as usize],
-        )
-    }
-
     #[inline(always)]
     fn stage<S: Simd>(
         &self,
@@ -131,7 +77,7 @@ impl<'a, T: Scalar> Ascent<'a, T> {
         scratch: &mut Scratch<'_, T>,
         tally: &mut Tally,
     ) {
-        let (panel, _) = self.parts(stage);
+        let (panel, _) = self.forward.parts(stage);
         let size = stage.rows.len() * panel.windows();
         let sums = &mut scratch.tile[..size
             + if stage.rows.start == 0 {
@@ -141,13 +87,13 @@ impl<'a, T: Scalar> Ascent<'a, T> {
             }];
         let additions = self.gather(simd, stage, (sums, size), scratch.packed, scratch.spare);
         let (tile, forward_sums) = sums.split_at_mut(size);
-        by_width!(|panel| {
+        by_width!(simd, |panel| {
             let (width, rows) = (
                 panel.width as usize,
                 stage.rows.start as usize..stage.rows.end as usize,
             );
             // SAFETY: a tile's stages run one after another, and before any reader.
-            let stored = unsafe { self.values.write(panel.padded_values(rows.clone())) };
+            let stored = unsafe { self.forward.values.write(panel.padded_values(rows.clone())) };
             if rows.start == 0 {
                 self.add_forward(simd, (input, additions), (panel, stage.first), forward_sums);
             }
@@ -169,7 +115,7 @@ impl<'a, T: Scalar> Ascent<'a, T> {
                 // SAFETY: the stage holds the diagonal block.
                 let (forward, sides) = unsafe {
                     (
-                        self.forward.write(panel.columns()),
+                        self.forward.sides.write(panel.columns()),
                         input.sides.write(panel.columns()),
                     )
                 };
@@ -200,8 +146,8 @@ impl<'a, T: Scalar> Ascent<'a, T> {
         packed: &mut [Lanes<T>],
         spare: &mut [Lanes<T>],
     ) -> usize {
-        let (panel, updates) = self.parts(stage);
-        let additions = self.structure.plan.additions[stage.panel as usize] as usize;
+        let (panel, updates) = self.forward.parts(stage);
+        let additions = self.forward.structure.plan.additions[stage.panel as usize] as usize;
         let compensated = additions > 2 * BATCH && 4 * sums.len() <= BLOCK_WINDOWS;
         let kept = if compensated { sums.len() } else { 0 };
         let (totals, errors) = spare[..2 * kept].split_at_mut(kept);
@@ -209,11 +155,16 @@ impl<'a, T: Scalar> Ascent<'a, T> {
         clear(simd, totals);
         clear(simd, errors);
         for (index, update) in updates.iter().enumerate() {
-            self.prefetch(updates.get(index + LOOKAHEAD));
-            let (mut source, (values, forward_sums)) =
-                (self.source(update, panel), sums.split_at_mut(size));
+            self.forward.prefetch(updates.get(index + LOOKAHEAD));
+            let (mut source, (values, forward_sums)) = (
+                self.forward.contribution(update, panel),
+                sums.split_at_mut(size),
+            );
             if let Some(next) = updates.get(index + 1) {
-                source.next = (self.values.address(next.offset), next.width as usize);
+                source.next = (
+                    self.forward.values.address(next.offset),
+                    next.width as usize,
+                );
             }
             source.update(
                 simd,
@@ -225,7 +176,7 @@ impl<'a, T: Scalar> Ascent<'a, T> {
                 packed,
             );
             if stage.rows.start == 0 {
-                source.forward(simd, self.solved(update), forward_sums);
+                source.forward(simd, self.forward.solved(update), forward_sums);
             }
             if compensated && index % BATCH == BATCH - 1 {
                 compensate(
@@ -239,63 +190,6 @@ impl<'a, T: Scalar> Ascent<'a, T> {
             *sum = add(simd, add(simd, *sum, *error), *total);
         }
         if compensated { BATCH } else { additions }
-    }
-
-    #[inline(always)]
-    fn prefetch(&self, update: Option<&Update>) {
-        if let Some(update) = update {
-            let (first, last_row) = (update.first as usize, update.rows.1 as usize - 1);
-            for row in [0, last_row] {
-                prefetch::<true, _>(
-                    self.values
-                        .address(update.offset + row * update.width as usize),
-                    1,
-                );
-                prefetch::<true, _>(
-                    self.structure
-                        .symbolic
-                        .relative
-                        .as_ptr()
-                        .wrapping_add(update.relative as usize + row),
-                    1,
-                );
-            }
-            prefetch::<true, _>(self.pivots.address(first), 1);
-            if update.rows.0 == 0 {
-                prefetch::<true, _>(
-                    self.forward.address(first),
-                    LANES.min(update.width as usize),
-                );
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn source(&self, update: &Update, target: &Panel) -> Source<'_, T> {
-        let end = update.rows.1 as usize;
-        // SAFETY: the plan finishes a source before the stages that it updates.
-        let (values, pivots) = unsafe {
-            (
-                self.values
-                    .read(update.offset..update.offset + end * update.width as usize),
-                self.pivots.read(update.source_columns()),
-            )
-        };
-        Source {
-            values,
-            pivots,
-            relative: &self.structure.symbolic.relative[update.relative as usize..][..end],
-            shift: target.shift,
-            block: update.columns as usize,
-            rows: update.rows.0 as usize..end,
-            next: (values.as_ptr(), 0),
-        }
-    }
-
-    #[inline(always)]
-    fn solved(&self, update: &Update) -> &[Lanes<T>] {
-        // SAFETY: the plan finishes a source before the stages that it updates.
-        unsafe { self.forward.read(update.source_columns()) }
     }
 
     /// Adds `sums` to the right-hand sides. The first stage sets those, with probes the size of
@@ -312,7 +206,7 @@ impl<'a, T: Scalar> Ascent<'a, T> {
         // SAFETY: the stage holds the diagonal block.
         let (forward, magnitudes, sides) = unsafe {
             (
-                self.forward.write(columns.clone()),
+                self.forward.sides.write(columns.clone()),
                 self.magnitudes.write(columns.clone()),
                 input.sides.read(columns.clone()),
             )
@@ -324,7 +218,7 @@ impl<'a, T: Scalar> Ascent<'a, T> {
             return;
         }
         let growth = 1.0 + additions as f64 / ADDITIONS_PER_UNIT;
-        let starts = &self.structure.symbolic.lower.starts()[columns.clone()];
+        let starts = &self.forward.structure.symbolic.lower.starts()[columns.clone()];
         for (j, (forward, magnitude)) in forward.iter_mut().zip(magnitudes).enumerate() {
             // A multiplier's diagonal entry is zero, but its row is scaled as if it were 1.
             let diagonal = input.matrix[starts[j]].rounded();
@@ -341,7 +235,7 @@ impl<'a, T: Scalar> Ascent<'a, T> {
 
     #[inline(always)]
     fn add_matrix(&self, matrix: &[T], panel: &Panel, rows: Range<usize>, tile: &mut [Lanes<T>]) {
-        let (symbolic, tile) = (&self.structure.symbolic, tile.as_flattened_mut());
+        let (symbolic, tile) = (&self.forward.structure.symbolic, tile.as_flattened_mut());
         let (entries, stride) = (symbolic.entries(panel), panel.windows() * LANES);
         for (place, &value) in symbolic.places[entries.clone()]
             .iter()
@@ -372,8 +266,8 @@ impl<'a, T: Scalar> Ascent<'a, T> {
         let (inverses, transposed) = transposed.split_at_mut(PANEL_WIDTH / LANES);
         if rows.start == 0 {
             // SAFETY: the stage holds the diagonal block.
-            let pivots = unsafe { self.pivots.write(panel.columns()) };
-            let negative = &self.structure.symbolic.negative[panel.columns()];
+            let pivots = unsafe { self.forward.pivots.write(panel.columns()) };
+            let negative = &self.forward.structure.symbolic.negative[panel.columns()];
             Diagonal {
                 pivots,
                 inverses,
@@ -400,15 +294,15 @@ impl<'a, T: Scalar> Ascent<'a, T> {
             // SAFETY: the diagonal tile is finished.
             let (lower, pivots) = unsafe {
                 (
-                    self.values.read(panel.values(0..width)),
-                    self.pivots.read(panel.columns()),
+                    self.forward.values.read(panel.values(0..width)),
+                    self.forward.pivots.read(panel.columns()),
                 )
             };
             for (w, lower) in lower.chunks(LANES * width).enumerate() {
                 let packed = &mut transposed[w * windows * LANES..][..width.min((w + 1) * LANES)];
                 transpose(
                     simd,
-                    strided(lower, width, lower.len() / width),
+                    strided(simd, lower, width, lower.len() / width),
                     |_| T::from(1.0),
                     packed,
                 );
@@ -432,7 +326,7 @@ impl<'a, T: Scalar> Ascent<'a, T> {
         failed.get_or_insert(column as u32);
         // SAFETY: the caller holds the diagonal block.
         let tiny = T::ROUNDOFF * unsafe { self.magnitudes.read(column..column + 1) }[0];
-        T::from(if self.structure.symbolic.negative[column] {
+        T::from(if self.forward.structure.symbolic.negative[column] {
             -tiny
         } else {
             tiny

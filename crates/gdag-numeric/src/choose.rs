@@ -1,8 +1,10 @@
 //! Chooses the elimination order.
 
 use gdag_order::{cuthill_mckee, dissection, minimum_degree, sections};
-use gdag_sparse::{Graph, NONE, Ordering, Pattern, Permutation, Problem, Result, Settings};
+use gdag_sparse::{Graph, Ordering, Permutation, Problem, Result, Settings, parallel};
 use gdag_symbolic::Elimination;
+
+use crate::multipliers::with_multipliers;
 
 /// What minimum degree and nested dissection take per vertex and per edge end, in flops of a
 /// factorisation, divided by the steps in which they should repay it.
@@ -15,83 +17,19 @@ const QUICK: f64 = 1e6;
 /// An order within this factor of the least time is not worth a search for another sweep.
 const GOOD_ENOUGH: f64 = 1.02;
 
-/// A variable in more exact rows than this would keep too many multipliers waiting.
-const BUSY: usize = 16;
-
 /// The elimination of all vertices: ordinary variables, then hubs, with the multipliers among them.
 pub fn choose(problem: Problem<'_>, settings: &Settings) -> Result<Elimination> {
     let Problem { graph, depth, .. } = problem;
     let is_hub = graph.hubs();
     let variables = match problem.order {
         Some(order) => order.to_vec(),
-        None if problem.subjects.is_empty() && !is_hub.contains(&true) => {
+        None if problem.solved_for.is_empty() && !is_hub.contains(&true) => {
             return eliminate(graph, depth, settings);
         }
         None => hubs_last(problem, &is_hub, settings)?,
     };
     let order = with_multipliers(problem, Permutation::from_order(variables));
     Ok(Elimination::new(graph, &order))
-}
-
-fn with_multipliers(problem: Problem<'_>, variables: Permutation) -> Permutation {
-    if problem.subjects.is_empty() {
-        return variables;
-    }
-    let position = variables.new_of_old();
-    let turns = position
-        .iter()
-        .copied()
-        .chain(multiplier_turns(problem, position))
-        .zip(0..);
-    let turns: Vec<(u32, u32)> = turns.collect();
-    let order = Pattern::from_pairs(position.len() + 1, turns.iter().copied());
-    Permutation::from_order(order.indices().to_vec())
-}
-
-/// The position of the variable after which each multiplier is eliminated.
-///
-/// The signs of the pivots are known if the rows eliminated so far are independent in the variables
-/// eliminated so far. Waiting for a row's last variable ensures that, and is the most stable. But
-/// rows that all wait for one busy variable form a dense block. A row with a subject need not wait
-/// for those, provided that rows without one wait for all that their variables are defined by.
-fn multiplier_turns(problem: Problem<'_>, position: &[u32]) -> Vec<u32> {
-    let row = |multiplier: usize| {
-        let neighbours = problem
-            .graph
-            .neighbours((position.len() + multiplier) as u32);
-        neighbours.iter().map(|&variable| variable as usize)
-    };
-    let mut rows_of = vec![0; position.len()];
-    (0..problem.subjects.len())
-        .flat_map(row)
-        .for_each(|variable| rows_of[variable] += 1);
-    // For each variable, the last one that an early row in its definition did not wait for.
-    let mut owed = vec![0; position.len()];
-    let turn = |(multiplier, &subject): (usize, &u32)| {
-        let last = row(multiplier)
-            .map(|variable| position[variable].max(owed[variable]))
-            .max()
-            .unwrap_or(0);
-        if subject == NONE {
-            return last;
-        }
-        let awaited = row(multiplier)
-            .filter(|&variable| rows_of[variable] <= BUSY || variable == subject as usize);
-        let turn = awaited
-            .map(|variable| position[variable])
-            .max()
-            .unwrap_or(0);
-        owed[subject as usize] = if turn < last {
-            last
-        } else {
-            row(multiplier)
-                .map(|variable| owed[variable])
-                .max()
-                .unwrap_or(0)
-        };
-        turn
-    };
-    problem.subjects.iter().enumerate().map(turn).collect()
 }
 
 fn hubs_last(problem: Problem<'_>, is_hub: &[bool], settings: &Settings) -> Result<Vec<u32>> {
@@ -142,7 +80,7 @@ fn cheapest(graph: &Graph, depth: Option<&[u32]>, settings: &Settings) -> Result
         let sweep = Permutation::from_order(sweep);
         let cut = |count: usize| priced(sections(graph, &sweep, count));
         let many = || (workers > 2).then(|| cut(workers.saturating_mul(2)));
-        let (two, many) = rayon::join(|| cut(2), many);
+        let (two, many) = parallel::join(|| cut(2), many);
         (two.parallel_time(1), many.into_iter().fold(two, cheaper))
     };
     let (mut work, mut best) = swept((0..graph.len() as u32).collect());
@@ -154,7 +92,7 @@ fn cheapest(graph: &Graph, depth: Option<&[u32]>, settings: &Settings) -> Result
     let size = (graph.len() + graph.adjacency().indices().len()) as f64;
     let dissected = || dissection(graph, depth, &settings.cancellation).map(priced);
     if work > DISSECTION_PRICE * size && size > QUICK {
-        let (dissected, greedy) = rayon::join(dissected, || priced(minimum_degree(graph)));
+        let (dissected, greedy) = parallel::join(dissected, || priced(minimum_degree(graph)));
         best = cheaper(cheaper(best, greedy), dissected?);
     } else if work > MINIMUM_DEGREE_PRICE * size {
         best = cheaper(best, priced(minimum_degree(graph)));

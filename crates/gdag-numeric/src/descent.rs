@@ -82,13 +82,18 @@ impl<T: Scalar, const N: usize> Descent<'_, T, N> {
         with_simd!(|simd| {
             let descent = self;
             for panel in panels.iter().rev() {
-                by_width!(|panel| {
-                    // Row `n` holds minus `L' x` so far, for right-hand side `n`.
-                    let sums = &mut scratch.tile[..N * panel.windows()];
-                    descent.below(simd, panel, known, sums);
-                    descent.within(simd, panel, sums);
-                });
+                descent.panel(simd, panel, known, scratch.tile);
             }
+        });
+    }
+
+    #[inline(always)]
+    fn panel<S: Simd>(&self, simd: S, panel: &Panel, known: &mut [[T; N]], tile: &mut [Lanes<T>]) {
+        by_width!(simd, |panel| {
+            // Row `n` holds minus `L' x` so far, for right-hand side `n`.
+            let sums = &mut tile[..N * panel.windows()];
+            self.below(simd, panel, known, sums);
+            self.within(simd, panel, sums);
         });
     }
 

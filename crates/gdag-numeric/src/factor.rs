@@ -1,18 +1,22 @@
 //! The storage of a factor, and the sweeps over it.
 
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
-use gdag_sparse::{Buffer, Cancellation, Error, Factor, Factorised, LANES, Lanes, Result, Scalar};
+use gdag_sparse::parallel::lock;
+use gdag_sparse::{
+    Buffer, Cancellation, Factor, Factorised, LANES, Lanes, Result, Scalar, vectorised,
+};
 use gdag_symbolic::Symbolic;
 
-use crate::analysis::Structure;
 use crate::ascent::{Ascent, Input, SIDES, Tally};
 use crate::descent::Descent;
+use crate::forward::Forward;
 use crate::inverse::Inversion;
 use crate::schedule::Schedule;
 use crate::scratch::ScratchPool;
 use crate::shared::Shared;
+use crate::structure::Structure;
 
 /// `M = L D L'`, with `L` unit lower triangular and stored in panels.
 pub struct Supernodal<T> {
@@ -21,8 +25,8 @@ pub struct Supernodal<T> {
     pub pivots: Buffer<T>,
     magnitudes: Buffer<f64>,
     forward: Buffer<T>,
-    /// The inverse and its diagonal, once they have been asked for.
-    inverse: Option<(Buffer<T>, Buffer<f64>)>,
+    /// Room for the inverse and its diagonal, kept from one inversion for the next.
+    inverse: Mutex<Option<(Buffer<T>, Buffer<f64>)>>,
     scratch: ScratchPool<T>,
     ascent: Schedule<Tally>,
     descent: Schedule<[f64; 2]>,
@@ -36,12 +40,54 @@ impl<T: Scalar> Supernodal<T> {
             pivots: Buffer::zeroed(size)?,
             magnitudes: Buffer::zeroed(size)?,
             forward: Buffer::zeroed(size * LANES)?,
-            inverse: None,
+            inverse: Mutex::new(None),
             scratch: ScratchPool::new(structure.symbolic.storage),
             ascent: Schedule::default(),
             descent: Schedule::default(),
             structure,
         })
+    }
+
+    /// Overwrites `sides` with `L⁻¹` times them. Returns whether the panel that starts at each
+    /// column has a nonzero.
+    pub fn solve_forward(
+        &self,
+        sides: &mut [Lanes<T>],
+        cancellation: &Cancellation,
+    ) -> Result<Vec<AtomicBool>> {
+        let plan = &self.structure.plan;
+        let reached: Vec<_> = sides.iter().map(|_| AtomicBool::new(false)).collect();
+        let forward = Forward {
+            structure: &self.structure,
+            values: Shared::finished(&self.values),
+            pivots: Shared::finished(&self.pivots),
+            sides: Shared::new(sides),
+        };
+        Schedule::default().run(&plan.ascent, cancellation, &|task| {
+            forward.solve(plan.stages_of(task), &reached);
+            Ok(())
+        })?;
+        Ok(reached)
+    }
+
+    /// Overwrites `sides` with `L'⁻¹ D⁻¹` times them.
+    pub fn solve_backward(
+        &self,
+        sides: &mut [Lanes<T>],
+        cancellation: &Cancellation,
+    ) -> Result<()> {
+        let Structure { symbolic, plan, .. } = &*self.structure;
+        let descent = Descent {
+            symbolic,
+            values: &self.values,
+            pivots: &self.pivots,
+            solution: Shared::new(sides),
+        };
+        Schedule::default().run(&plan.descent, cancellation, &|task| {
+            let panels = &symbolic.panels[plan.panels_of(task)];
+            self.scratch.with(|scratch| descent.solve(panels, scratch))
+        })?;
+        Ok(())
     }
 
     /// Eliminating a multiplier before some of its row's variables enlarges their entries, and so
@@ -81,15 +127,22 @@ impl<T: Scalar> Factor<T> for Supernodal<T> {
         sides: &mut [[T; 2]],
         cancellation: &Cancellation,
     ) -> Result<Factorised> {
-        let (structure, scratch) = (&*self.structure, self.scratch.ready()?);
+        let (structure, scratch) = (&*self.structure, &self.scratch);
         let Structure { symbolic, plan, .. } = structure;
-        let arrays = (&mut *self.values, &mut *self.pivots, &mut *self.magnitudes);
-        let ascent = Ascent::new(structure, arrays, self.forward.as_chunks_mut().0);
+        let ascent = Ascent {
+            forward: Forward {
+                structure,
+                values: Shared::new(&mut self.values),
+                pivots: Shared::new(&mut self.pivots),
+                sides: Shared::new(self.forward.as_chunks_mut().0),
+            },
+            magnitudes: Shared::new(&mut self.magnitudes),
+        };
         let input = Input {
             matrix,
             sides: Shared::new(sides),
         };
-        let tallies = self.ascent.run(&plan.ascent, cancellation, |task| {
+        let tallies = self.ascent.run(&plan.ascent, cancellation, &|task| {
             scratch.with(|scratch| ascent.factorise(input, plan.stages_of(task), scratch))
         })?;
 
@@ -99,7 +152,7 @@ impl<T: Scalar> Factor<T> for Supernodal<T> {
             pivots: &self.pivots,
             solution: Shared::new(sides),
         };
-        let parts = self.descent.run(&plan.descent, cancellation, |task| {
+        let parts = self.descent.run(&plan.descent, cancellation, &|task| {
             scratch.with(|scratch| {
                 descent.conclude(
                     &self.magnitudes,
@@ -125,63 +178,65 @@ impl<T: Scalar> Factor<T> for Supernodal<T> {
         Ok(outcome)
     }
 
-    fn solve(&mut self, sides: &mut [Lanes<T>], cancellation: &Cancellation) -> Result<()> {
-        let (structure, scratch) = (&*self.structure, self.scratch.ready()?);
-        let Structure { symbolic, plan, .. } = structure;
-        let arrays = (&mut *self.values, &mut *self.pivots, &mut *self.magnitudes);
-        let ascent = Ascent::new(structure, arrays, sides);
-        self.ascent.run(&plan.ascent, cancellation, |task| {
-            ascent.solve(plan.stages_of(task));
-            Tally::default()
-        })?;
-        let descent = Descent {
-            symbolic,
-            values: &self.values,
-            pivots: &self.pivots,
-            solution: Shared::new(sides),
-        };
-        self.descent.run(&plan.descent, cancellation, |task| {
-            scratch.with(|scratch| descent.solve(&symbolic.panels[plan.panels_of(task)], scratch));
-            [0.0; 2]
-        })?;
-        Ok(())
+    fn solve(&self, sides: &mut [Lanes<T>], cancellation: &Cancellation) -> Result<()> {
+        self.solve_forward(sides, cancellation)?;
+        self.solve_backward(sides, cancellation)
+    }
+
+    /// `b' M⁻¹ b = Σ yⱼ² / dⱼ`, where `y = L⁻¹ b`.
+    fn quadratic_forms(
+        &self,
+        sides: &mut [Lanes<T>],
+        cancellation: &Cancellation,
+    ) -> Result<Lanes<T>> {
+        let reached = self.solve_forward(sides, cancellation)?;
+        let panels = self.structure.symbolic.panels.iter();
+        let panels = panels.filter(|panel| reached[panel.first as usize].load(Relaxed));
+        Ok(vectorised(
+            #[inline(always)]
+            || {
+                let mut forms = [T::ZERO; LANES];
+                for column in panels.flat_map(|panel| panel.columns()) {
+                    let inverse = T::from(1.0) / self.pivots[column];
+                    for (form, &y) in forms.iter_mut().zip(&sides[column]) {
+                        *form = form.plus_product(T::ZERO.plus_product(y, inverse), y);
+                    }
+                }
+                forms
+            },
+        ))
     }
 
     fn invert(
-        &mut self,
+        &self,
         values: &mut [T],
         sums: &mut [f64],
         cancellation: &Cancellation,
     ) -> Result<()> {
         let Structure { symbolic, plan, .. } = &*self.structure;
-        let (inverse, diagonal) = match &mut self.inverse {
+        // The lock is not held meanwhile: a waiting worker may take on another inversion.
+        let kept = lock(&self.inverse).take();
+        let (mut inverse, mut diagonal) = match kept {
             Some(buffers) => buffers,
-            none => none.insert((
+            None => (
                 Buffer::zeroed(symbolic.storage)?,
                 Buffer::zeroed(self.pivots.len())?,
-            )),
+            ),
         };
         let inversion = Inversion {
             symbolic,
             values: &self.values,
             pivots: &self.pivots,
-            scratch: self.scratch.ready()?,
-            cancellation,
-            interrupted: AtomicBool::new(false),
-            inverse: Shared::new(inverse),
-            diagonal: Shared::new(diagonal),
+            inverse: Shared::new(&mut inverse),
+            diagonal: Shared::new(&mut diagonal),
             selected: Shared::new(values),
             sums: Shared::new(sums),
         };
-        self.descent.run(&plan.descent, cancellation, |task| {
-            inversion.run(plan.panels_of(task));
-            [0.0; 2]
+        Schedule::default().run(&plan.descent, cancellation, &|task| {
+            inversion.run(plan.panels_of(task), &self.scratch, cancellation)
         })?;
-        if inversion.interrupted.into_inner() {
-            Err(Error::Cancelled)
-        } else {
-            Ok(())
-        }
+        *lock(&self.inverse) = Some((inverse, diagonal));
+        Ok(())
     }
 
     fn magnitudes(&self) -> &[f64] {

@@ -1,9 +1,10 @@
 //! Runs a task graph on the current rayon pool, most urgent task first.
 
 use std::collections::BinaryHeap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
-use gdag_sparse::{Cancellation, Result};
+use gdag_sparse::parallel::lock;
+use gdag_sparse::{Cancellation, Error, Result};
 use gdag_symbolic::TaskGraph;
 
 use crate::trace;
@@ -15,29 +16,30 @@ pub struct Schedule<R> {
     waits: Vec<u32>,
     ready: BinaryHeap<(u64, u32)>,
     workers: usize,
+    failure: Option<Error>,
 }
 
-struct Run<'a, R, F> {
+struct Run<'a, R> {
     graph: &'a TaskGraph,
     cancellation: &'a Cancellation,
     state: Mutex<&'a mut Schedule<R>>,
-    task: F,
+    task: &'a (dyn Fn(usize) -> Result<R> + Sync),
 }
 
 impl<R: Send + Default> Schedule<R> {
     /// Runs each task after those that it waits for, and returns their results in task order.
+    /// After a failure no further task starts.
     pub fn run(
         &mut self,
         graph: &TaskGraph,
         cancellation: &Cancellation,
-        task: impl Fn(usize) -> R + Sync,
+        task: &(dyn Fn(usize) -> Result<R> + Sync),
     ) -> Result<&[R]> {
         self.results.clear();
         if graph.waits.len() <= 1 || rayon::current_num_threads() == 1 {
             trace::in_turn(graph, |index| {
-                cancellation
-                    .check()
-                    .map(|()| self.results.push(task(index)))
+                cancellation.check()?;
+                task(index).map(|result| self.results.push(result))
             })?;
             return Ok(&self.results);
         }
@@ -55,18 +57,15 @@ impl<R: Send + Default> Schedule<R> {
             task,
         };
         rayon::scope(|scope| run.work(scope));
-        if !self.ready.is_empty() {
-            return Err(gdag_sparse::Error::Cancelled);
-        }
-        Ok(&self.results)
+        self.failure.take().map_or(Ok(&self.results), Err)
     }
 }
 
-impl<R: Send, F: Fn(usize) -> R + Sync> Run<'_, R, F> {
+impl<R: Send> Run<'_, R> {
     /// Takes tasks until none is ready. A worker never blocks, so the pool stays free for others.
     fn work<'scope>(&'scope self, scope: &rayon::Scope<'scope>) {
         let mut state = lock(&self.state);
-        while !self.cancellation.is_cancelled()
+        while state.failure.is_none()
             && let Some((_, index)) = state.ready.pop()
         {
             let recruits = state
@@ -76,9 +75,12 @@ impl<R: Send, F: Fn(usize) -> R + Sync> Run<'_, R, F> {
             state.workers += recruits;
             drop(state);
             (0..recruits).for_each(|_| scope.spawn(|scope| self.work(scope)));
-            let result = (self.task)(index as usize);
+            let result = (self.cancellation.check()).and_then(|()| (self.task)(index as usize));
             state = lock(&self.state);
-            state.results[index as usize] = result;
+            match result {
+                Ok(result) => state.results[index as usize] = result,
+                Err(error) => state.failure = Some(error),
+            }
             for &successor in &self.graph.successors[index as usize] {
                 state.waits[successor as usize] -= 1;
                 if state.waits[successor as usize] == 0 {
@@ -90,9 +92,4 @@ impl<R: Send, F: Fn(usize) -> R + Sync> Run<'_, R, F> {
         }
         state.workers -= 1;
     }
-}
-
-/// No task runs under a lock, so a poisoned one still guards consistent data.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

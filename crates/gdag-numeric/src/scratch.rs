@@ -2,10 +2,9 @@
 
 use std::sync::Mutex;
 
+use gdag_sparse::parallel::lock;
 use gdag_sparse::{Buffer, HUGE_PAGE, LANES, Lanes, Result, Scalar};
 use gdag_symbolic::{PANEL_WIDTH, TILE_WINDOWS};
-
-use crate::schedule::lock;
 
 /// The windows of a square block of a panel's width.
 pub const BLOCK_WINDOWS: usize = PANEL_WIDTH * PANEL_WIDTH / LANES;
@@ -23,7 +22,7 @@ pub struct Scratch<'a, T> {
     pub spare: &'a mut [Lanes<T>],
 }
 
-/// A [`Scratch`] for each thread.
+/// A [`Scratch`] for each thread that is at work.
 pub struct ScratchPool<T> {
     free: Mutex<Vec<Buffer<T>>>,
     len: usize,
@@ -45,19 +44,10 @@ impl<T: Scalar> ScratchPool<T> {
         }
     }
 
-    /// The pool, with enough for the current rayon pool. Pages that no thread uses cost nothing.
-    pub fn ready(&mut self) -> Result<&Self> {
-        while lock(&self.free).len() < rayon::current_num_threads() {
-            lock(&self.free).push(Buffer::zeroed(self.len)?);
-        }
-        Ok(self)
-    }
-
-    /// Lends `work` memory with arbitrary contents. It must not wait for other tasks meanwhile.
-    pub fn with<R>(&self, work: impl FnOnce(Scratch<'_, T>) -> R) -> R {
-        let mut memory = lock(&self.free)
-            .pop()
-            .expect("each thread borrows at most once");
+    /// Lends `work` memory with arbitrary contents.
+    pub fn with<R>(&self, work: impl FnOnce(Scratch<'_, T>) -> R) -> Result<R> {
+        let free = lock(&self.free).pop();
+        let mut memory = free.map_or_else(|| Buffer::zeroed(self.len), Ok)?;
         let (tile, rest) = memory.as_chunks_mut().0.split_at_mut(TILE_SPACE);
         let (packed, spare) = rest.split_at_mut(PACKED_SPACE);
         let result = work(Scratch {
@@ -66,6 +56,6 @@ impl<T: Scalar> ScratchPool<T> {
             spare,
         });
         lock(&self.free).push(memory);
-        result
+        Ok(result)
     }
 }

@@ -23,6 +23,15 @@ impl<'a, T> Shared<'a, T> {
         }
     }
 
+    /// A slice that no task writes.
+    pub fn finished(slice: &'a [T]) -> Self {
+        Self {
+            start: slice.as_ptr().cast_mut(),
+            len: slice.len(),
+            borrow: PhantomData,
+        }
+    }
+
     /// Where an element is, for prefetching.
     #[inline(always)]
     pub fn address(&self, index: usize) -> *const T {
@@ -39,7 +48,8 @@ impl<'a, T> Shared<'a, T> {
     }
 
     /// # Safety
-    /// No one else may read or write `range` while the result is in use.
+    /// The slice must not be [finished](Self::finished), and no one else may read or write `range`
+    /// while the result is in use.
     #[inline(always)]
     pub unsafe fn write(&self, range: Range<usize>) -> &'a mut [T] {
         assert!(range.start <= range.end && range.end <= self.len);

@@ -61,17 +61,27 @@ pub struct Problem<'a> {
     pub graph: &'a Graph,
     /// For each multiplier, a variable that its row can be solved for, or [`NONE`](crate::NONE). No
     /// earlier row of `C` may mention it. Multipliers are the last vertices.
-    pub subjects: &'a [u32],
+    pub solved_for: &'a [u32],
     /// A hint for the ordering: each variable's depth in the DAG, which is often time.
     pub depth: Option<&'a [u32]>,
     /// An order of the variables to use as it is.
     pub order: Option<&'a [u32]>,
 }
 
-impl Problem<'_> {
+impl<'a> Problem<'a> {
+    /// A positive definite matrix with this pattern, and no hints.
+    pub fn new(graph: &'a Graph) -> Self {
+        Self {
+            graph,
+            solved_for: &[],
+            depth: None,
+            order: None,
+        }
+    }
+
     /// The size of `K`.
     pub fn variables(&self) -> usize {
-        self.graph.len() - self.subjects.len()
+        self.graph.len() - self.solved_for.len()
     }
 }
 
@@ -148,8 +158,9 @@ pub struct Factorised {
     pub failed_pivot: Option<u32>,
 }
 
-/// The storage for one factorisation, which can be repeated with new values.
-pub trait Factor<T>: Send {
+/// The storage for one factorisation, which can be repeated with new values. Any number of threads
+/// may put questions to it at once.
+pub trait Factor<T>: Send + Sync {
     /// Factorises the matrix with these `values`, and overwrites two right-hand `sides` with their
     /// solutions in the same pass.
     fn refactorise(
@@ -160,16 +171,20 @@ pub trait Factor<T>: Send {
     ) -> Result<Factorised>;
 
     /// Overwrites `sides` with their solutions.
-    fn solve(&mut self, sides: &mut [Lanes<T>], cancellation: &Cancellation) -> Result<()>;
+    fn solve(&self, sides: &mut [Lanes<T>], cancellation: &Cancellation) -> Result<()>;
+
+    /// `b' M⁻¹ b` for each of the `sides`, which it overwrites. That takes only the forward half of
+    /// a solve, and only on the paths from their nonzeros to the root of the elimination tree.
+    fn quadratic_forms(
+        &self,
+        sides: &mut [Lanes<T>],
+        cancellation: &Cancellation,
+    ) -> Result<Lanes<T>>;
 
     /// Fills `values` with `M⁻¹` on the pattern of `M`, and `sums` with the size of the terms that
     /// each diagonal entry was summed from.
-    fn invert(
-        &mut self,
-        values: &mut [T],
-        sums: &mut [f64],
-        cancellation: &Cancellation,
-    ) -> Result<()>;
+    fn invert(&self, values: &mut [T], sums: &mut [f64], cancellation: &Cancellation)
+    -> Result<()>;
 
     /// The factor is exact for a matrix whose entry `i, j` is off by about the unit roundoff times
     /// the geometric mean of magnitudes `i` and `j`.

@@ -6,6 +6,7 @@ mod cancellation;
 mod error;
 mod graph;
 mod memory;
+pub mod parallel;
 mod pattern;
 mod permutation;
 mod scalar;

@@ -43,8 +43,7 @@ pub trait Scalar:
     /// `self + a b`. Slow outside [`vectorised`].
     fn plus_product(self, a: Self, b: Self) -> Self;
 
-    /// `sum + a b` in each lane. A debug build calls it, since there every inlined copy would keep
-    /// its own stack space, megabytes in all.
+    /// `sum + a b` in each lane.
     fn lanes_plus_product<S: Simd>(
         simd: S,
         sum: Lanes<Self>,
@@ -77,18 +76,25 @@ impl Scalar for f64 {
         a.mul_add(b, self)
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn lanes_plus_product<S: Simd>(
         simd: S,
         mut sum: Lanes<f64>,
         a: Lanes<f64>,
         b: Lanes<f64>,
     ) -> Lanes<f64> {
-        for part in 0..LANES / S::F64_LANES {
-            let result = simd.mul_add_e_f64s(read(&a, part), read(&b, part), read(&sum, part));
-            write(&mut sum, part, result);
-        }
-        sum
+        simplified(
+            simd,
+            #[inline(always)]
+            move || {
+                for part in 0..LANES / S::F64_LANES {
+                    let result =
+                        simd.mul_add_e_f64s(read(&a, part), read(&b, part), read(&sum, part));
+                    write(&mut sum, part, result);
+                }
+                sum
+            },
+        )
     }
 }
 
@@ -122,43 +128,85 @@ impl Scalar for DoubleDouble {
         self
     }
 
-    /// The steps of [`Self::plus_product`], on vectors of leading and of trailing parts.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn lanes_plus_product<S: Simd>(
         simd: S,
-        mut sum: Lanes<Self>,
+        sum: Lanes<Self>,
         a: Lanes<Self>,
         b: Lanes<Self>,
     ) -> Lanes<Self> {
-        #[inline(always)]
-        fn two_sum<S: Simd>(simd: S, a: S::f64s, b: S::f64s) -> [S::f64s; 2] {
-            let sum = simd.add_f64s(a, b);
-            let part = simd.sub_f64s(sum, a);
-            [
-                sum,
-                simd.add_f64s(
-                    simd.sub_f64s(a, simd.sub_f64s(sum, part)),
-                    simd.sub_f64s(b, part),
-                ),
-            ]
+        if const { S::IS_SCALAR } {
+            return lane_by_lane(sum, a, b);
         }
-        for part in 0..LANES / S::F64_LANES {
-            let a: [S::f64s; 2] = simd.deinterleave_shfl_f64s(read(&a, part));
-            let b: [S::f64s; 2] = simd.deinterleave_shfl_f64s(read(&b, part));
-            let own: [S::f64s; 2] = simd.deinterleave_shfl_f64s(read(&sum, part));
-            let product = simd.mul_f64s(a[0], b[0]);
-            let rest = simd.mul_add_f64s(a[0], b[0], simd.neg_f64s(product));
-            let rest = simd.mul_add_f64s(a[1], b[0], simd.mul_add_f64s(a[0], b[1], rest));
-            let [leading, error] = two_sum(simd, own[0], product);
-            let result = two_sum(
-                simd,
-                leading,
-                simd.add_f64s(error, simd.add_f64s(own[1], rest)),
-            );
-            write(&mut sum, part, simd.interleave_shfl_f64s(result));
-        }
-        sum
+        simplified(
+            simd,
+            #[inline(always)]
+            move || precise_plus_product(simd, sum, a, b),
+        )
     }
+}
+
+/// Runs a small `operation` as a function of its own, with the instructions of `simd`. The compiler
+/// then simplifies it once, before it inlines it, and not again in each of thousands of copies.
+#[inline(always)]
+fn simplified<S: Simd, R>(simd: S, operation: impl FnOnce() -> R) -> R {
+    #[inline]
+    fn call<R>(operation: impl FnOnce() -> R) -> R {
+        operation()
+    }
+    if const { S::IS_SCALAR } {
+        call(operation)
+    } else {
+        simd.vectorize(operation)
+    }
+}
+
+/// Without vector instructions each fused product is a call anyway.
+#[inline(never)]
+fn lane_by_lane(
+    sum: Lanes<DoubleDouble>,
+    a: Lanes<DoubleDouble>,
+    b: Lanes<DoubleDouble>,
+) -> Lanes<DoubleDouble> {
+    std::array::from_fn(|lane| sum[lane].plus_product(a[lane], b[lane]))
+}
+
+/// The steps of [`Scalar::plus_product`], on vectors of leading and of trailing parts.
+#[inline(always)]
+fn precise_plus_product<S: Simd>(
+    simd: S,
+    mut sum: Lanes<DoubleDouble>,
+    a: Lanes<DoubleDouble>,
+    b: Lanes<DoubleDouble>,
+) -> Lanes<DoubleDouble> {
+    #[inline(always)]
+    fn two_sum<S: Simd>(simd: S, a: S::f64s, b: S::f64s) -> [S::f64s; 2] {
+        let sum = simd.add_f64s(a, b);
+        let part = simd.sub_f64s(sum, a);
+        [
+            sum,
+            simd.add_f64s(
+                simd.sub_f64s(a, simd.sub_f64s(sum, part)),
+                simd.sub_f64s(b, part),
+            ),
+        ]
+    }
+    for part in 0..LANES / S::F64_LANES {
+        let a: [S::f64s; 2] = simd.deinterleave_shfl_f64s(read(&a, part));
+        let b: [S::f64s; 2] = simd.deinterleave_shfl_f64s(read(&b, part));
+        let own: [S::f64s; 2] = simd.deinterleave_shfl_f64s(read(&sum, part));
+        let product = simd.mul_f64s(a[0], b[0]);
+        let rest = simd.mul_add_f64s(a[0], b[0], simd.neg_f64s(product));
+        let rest = simd.mul_add_f64s(a[1], b[0], simd.mul_add_f64s(a[0], b[1], rest));
+        let [leading, error] = two_sum(simd, own[0], product);
+        let result = two_sum(
+            simd,
+            leading,
+            simd.add_f64s(error, simd.add_f64s(own[1], rest)),
+        );
+        write(&mut sum, part, simd.interleave_shfl_f64s(result));
+    }
+    sum
 }
 
 /// Vector number `part` of `lanes`.

@@ -6,15 +6,17 @@
 
 mod elimination;
 mod outline;
-mod panels;
+mod panel;
 mod plan;
 mod reorder;
 mod supernodes;
+mod symbolic;
 mod tasks;
 mod work;
 
 pub use elimination::Elimination;
 pub use outline::Outline;
-pub use panels::{Block, PANEL_WIDTH, Panel, Place, Symbolic};
+pub use panel::{PANEL_WIDTH, Panel};
 pub use plan::{Plan, Stage, TILE_WINDOWS, Update};
+pub use symbolic::{Block, Place, Symbolic};
 pub use tasks::TaskGraph;

@@ -2,29 +2,30 @@
 
 use gdag_sparse::{Error, Graph, LANES, Memory, NONE, Pattern, Permutation, Result};
 
-use crate::panels::PANEL_HEIGHT;
+use crate::elimination::Elimination;
+use crate::panel::{PANEL_HEIGHT, PANEL_WIDTH, Panel};
 use crate::reorder::reorder;
 use crate::supernodes::Supernodes;
-use crate::{Elimination, PANEL_WIDTH, Panel};
 
 /// The numbering and the panels of a factor. It is far smaller than the factor, so one process can
 /// hold it for a factor that many share.
+///
+/// Tasks write to panels in parallel, on the strength of this layout, so nothing can change it:
+///
+/// ```compile_fail,E0616
+/// fn overlap(mut outline: gdag_symbolic::Outline) {
+///     outline.panels[1].offset = 0;
+/// }
+/// ```
 #[derive(Clone)]
 pub struct Outline {
-    /// The final order, which numbers everything else.
-    pub order: Permutation,
-    /// The sorted columns of the matrix's lower triangle.
-    pub lower: Pattern,
-    /// Whether each column is a multiplier, whose pivot is negative.
-    pub negative: Vec<bool>,
-    /// The panels, children before parents.
-    pub panels: Vec<Panel>,
-    /// The number of values that the panels hold.
-    pub storage: usize,
-    /// The number of nonzeros of the factor.
-    pub entries: u64,
-    /// The floating-point operations of a factorisation.
-    pub flops: u64,
+    pub(crate) order: Permutation,
+    pub(crate) lower: Pattern,
+    pub(crate) negative: Vec<bool>,
+    pub(crate) panels: Vec<Panel>,
+    pub(crate) storage: usize,
+    entries: u64,
+    flops: u64,
     /// The rows of each supernode.
     pub(crate) rows: Pattern,
     pub(crate) supernodes: Supernodes,
@@ -38,6 +39,9 @@ impl Outline {
     ///
     /// # Errors
     /// If a share will not fit in `memory`, which is known before anything large is allocated.
+    ///
+    /// # Panics
+    /// If `elimination` does not fit `graph`.
     pub fn new(
         graph: &Graph,
         elimination: &Elimination,
@@ -45,6 +49,11 @@ impl Outline {
         memory: Memory,
         processes: usize,
     ) -> Result<Self> {
+        assert_eq!(
+            graph.len(),
+            elimination.counts().len(),
+            "another graph's elimination"
+        );
         let supernodes = Supernodes::new(elimination, &graph.hubs());
         let (panels, panel_starts, storage) = cut_into_panels(&supernodes)?;
         let entries = elimination.entries();
@@ -77,6 +86,41 @@ impl Outline {
             supernodes,
             panel_starts,
         })
+    }
+
+    /// The final order, which numbers everything else.
+    pub fn order(&self) -> &Permutation {
+        &self.order
+    }
+
+    /// The sorted columns of the matrix's lower triangle.
+    pub fn lower(&self) -> &Pattern {
+        &self.lower
+    }
+
+    /// Whether each column is a multiplier, whose pivot is negative.
+    pub fn negative(&self) -> &[bool] {
+        &self.negative
+    }
+
+    /// The panels, children before parents.
+    pub fn panels(&self) -> &[Panel] {
+        &self.panels
+    }
+
+    /// The number of values that the panels hold.
+    pub fn storage(&self) -> usize {
+        self.storage
+    }
+
+    /// The number of nonzeros of the factor.
+    pub fn entries(&self) -> u64 {
+        self.entries
+    }
+
+    /// The floating-point operations of a factorisation.
+    pub fn flops(&self) -> u64 {
+        self.flops
     }
 
     /// The memory in use.

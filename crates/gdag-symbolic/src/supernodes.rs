@@ -107,7 +107,13 @@ impl Supernodes {
             for &child in &children[supernode] {
                 rows[child as usize].iter().for_each(|&row| add(row));
             }
-            debug_assert_eq!(own.len(), self.below[supernode] as usize);
+            // Then every row is an ancestor's column, which is what keeps parallel tasks apart.
+            let parent = self.parent[supernode] as usize;
+            let least = self.starts.get(parent).copied().unwrap_or(NONE);
+            assert!(
+                own.len() == self.below[supernode] as usize && own.iter().all(|&row| row >= least),
+                "another graph's elimination"
+            );
             rows.push(own.drain(..));
         }
         rows

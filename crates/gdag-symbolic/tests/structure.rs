@@ -203,3 +203,12 @@ fn the_time_is_that_of_the_longest_branch_when_workers_abound() {
     assert_eq!(whole.parallel_time(64), whole.parallel_time(1));
     assert!((halves.parallel_time(64) / least - 0.5).abs() < 1e-3);
 }
+
+#[test]
+#[should_panic(expected = "another graph's elimination")]
+fn an_outline_refuses_a_tree_that_is_not_its_graphs() {
+    // Two stars, and the same with their centres exchanged: the counts agree, but not the trees.
+    let stars = |centres: [u32; 2]| graph(200, (0..198).map(|v| vec![v, centres[v as usize % 2]]));
+    let elimination = Elimination::new(&stars([198, 199]), &natural(200));
+    symbolic(&stars([199, 198]), &elimination);
+}

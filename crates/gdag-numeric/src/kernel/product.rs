@@ -6,7 +6,8 @@ use std::ops::Range;
 use gdag_sparse::{LANES, Lanes, Scalar};
 use pulp::Simd;
 
-use super::{add, for_lanes, less, prefetch, window};
+use super::dispatch::{apart, for_lanes};
+use super::windows::{add, less, prefetch, window};
 
 /// A matrix whose entry `i, k` is `values[row(i) + depth(k)]`, with every `depth(k)` below `span`.
 pub struct Left<'a, T, I, K> {
@@ -114,41 +115,43 @@ impl<T: Scalar, I: Fn(usize) -> usize, K: Fn(usize) -> usize> Product<'_, T, I, 
         place: (impl Fn(usize) -> usize, impl Fn(usize) -> usize),
         ahead: impl Fn(usize, usize) -> Option<*const T>,
     ) {
-        for_row_blocks!(block_rows::<T, S>(), rows, |row, R| {
-            let (mut first, end) = (0, windows(row + R - 1));
-            if const { block_rows::<T, S>() == 8 } {
-                // Two pairs are faster than a triple and a single.
-                while first + 3 <= end && first + 4 != end {
-                    self.subtract_block::<S, R, 3>(
+        apart!(simd, {
+            for_row_blocks!(block_rows::<T, S>(), rows, |row, R| {
+                let (mut first, end) = (0, windows(row + R - 1));
+                if const { block_rows::<T, S>() == 8 } {
+                    // Two pairs are faster than a triple and a single.
+                    while first + 3 <= end && first + 4 != end {
+                        self.subtract_block::<S, R, 3>(
+                            simd,
+                            target,
+                            (row, first),
+                            &place,
+                            ahead(row, first),
+                        );
+                        first += 3;
+                    }
+                    while first + 2 <= end {
+                        self.subtract_block::<S, R, 2>(
+                            simd,
+                            target,
+                            (row, first),
+                            &place,
+                            ahead(row, first),
+                        );
+                        first += 2;
+                    }
+                }
+                for first in first..end {
+                    self.subtract_block::<S, R, 1>(
                         simd,
                         target,
                         (row, first),
                         &place,
                         ahead(row, first),
                     );
-                    first += 3;
                 }
-                while first + 2 <= end {
-                    self.subtract_block::<S, R, 2>(
-                        simd,
-                        target,
-                        (row, first),
-                        &place,
-                        ahead(row, first),
-                    );
-                    first += 2;
-                }
-            }
-            for first in first..end {
-                self.subtract_block::<S, R, 1>(
-                    simd,
-                    target,
-                    (row, first),
-                    &place,
-                    ahead(row, first),
-                );
-            }
-        });
+            });
+        })
     }
 
     #[inline(always)]

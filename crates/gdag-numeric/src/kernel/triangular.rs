@@ -7,8 +7,9 @@ use std::ops::Range;
 use gdag_sparse::{LANES, Lanes, Scalar};
 use pulp::Simd;
 
-use super::product::{block_rows, for_row_blocks};
-use super::{Left, Product, Right, add, for_lanes, less, strided, times, transpose, window};
+use super::dispatch::{apart, for_lanes};
+use super::product::{Left, Product, Right, block_rows, for_row_blocks};
+use super::windows::{add, less, strided, times, transpose, window};
 
 /// The product of rows of a tile, from column `start` on, with `right`.
 #[inline(always)]
@@ -42,24 +43,26 @@ pub fn solve_left_to_right<T: Scalar, S: Simd>(
     columns: usize,
     transposed: &[Lanes<T>],
 ) {
-    for_row_blocks!(block_rows::<T, S>(), rows, |row, R| {
-        for w in 0..columns.div_ceil(LANES) {
-            let upper = &transposed[w * windows * LANES..][..(w + 1) * LANES];
-            let product = tile_product(tile, windows, 0..w * LANES, Right::packed(upper, 0));
-            let mut block = product.negated_block::<S, R, 1>(simd, row, 0, None);
-            for (i, [x]) in block.iter_mut().enumerate() {
-                *x = add(simd, *x, tile[(row + i) * windows + w]);
-            }
-            for_lanes!(lane < (columns - w * LANES).min(LANES) - 1, {
-                for [x] in &mut block {
-                    *x = less(simd, *x, x[lane], upper[w * LANES + lane]);
+    apart!(simd, {
+        for_row_blocks!(block_rows::<T, S>(), rows, |row, R| {
+            for w in 0..columns.div_ceil(LANES) {
+                let upper = &transposed[w * windows * LANES..][..(w + 1) * LANES];
+                let product = tile_product(tile, windows, 0..w * LANES, Right::packed(upper, 0));
+                let mut block = product.negated_block::<S, R, 1>(simd, row, 0, None);
+                for (i, [x]) in block.iter_mut().enumerate() {
+                    *x = add(simd, *x, tile[(row + i) * windows + w]);
                 }
-            });
-            for (i, [x]) in block.iter().enumerate() {
-                tile[(row + i) * windows + w] = *x;
+                for_lanes!(lane < (columns - w * LANES).min(LANES) - 1, {
+                    for [x] in &mut block {
+                        *x = less(simd, *x, x[lane], upper[w * LANES + lane]);
+                    }
+                });
+                for (i, [x]) in block.iter().enumerate() {
+                    tile[(row + i) * windows + w] = *x;
+                }
             }
-        }
-    });
+        });
+    })
 }
 
 /// Finishes window `w` of some `rows` of `X L⁻¹`, whose later windows are finished. With `within`
@@ -72,63 +75,67 @@ pub fn solve_right_to_left<T: Scalar, S: Simd>(
     (w, within): (usize, bool),
     (lower, width): (&[T], usize),
 ) {
-    let (windows, later) = (width.div_ceil(LANES), width.min((w + 1) * LANES));
-    for_row_blocks!(block_rows::<T, S>(), rows, |row, R| {
-        let product = tile_product(
-            tile,
-            windows,
-            later..width,
-            Right::rows(&lower[later * width..], width),
-        );
-        let mut block = product.negated_block::<S, R, 1>(simd, row, w, None);
-        for (i, [x]) in block.iter_mut().enumerate() {
-            *x = add(simd, *x, tile[(row + i) * windows + w]);
-        }
-        for_lanes!(rev lane < if within { width - w * LANES } else { 0 }, {
-            if lane > 0 {
-                let lower = window(lower, (w * LANES + lane) * width + w * LANES);
-                for [x] in &mut block {
-                    *x = less(simd, *x, x[lane], lower);
+    apart!(simd, {
+        let (windows, later) = (width.div_ceil(LANES), width.min((w + 1) * LANES));
+        for_row_blocks!(block_rows::<T, S>(), rows, |row, R| {
+            let product = tile_product(
+                tile,
+                windows,
+                later..width,
+                Right::rows(&lower[later * width..], width),
+            );
+            let mut block = product.negated_block::<S, R, 1>(simd, row, w, None);
+            for (i, [x]) in block.iter_mut().enumerate() {
+                *x = add(simd, *x, tile[(row + i) * windows + w]);
+            }
+            for_lanes!(rev lane < if within { width - w * LANES } else { 0 }, {
+                if lane > 0 {
+                    let lower = window(lower, (w * LANES + lane) * width + w * LANES);
+                    for [x] in &mut block {
+                        *x = less(simd, *x, x[lane], lower);
+                    }
                 }
+            });
+            for (i, [x]) in block.iter().enumerate() {
+                tile[(row + i) * windows + w] = *x;
             }
         });
-        for (i, [x]) in block.iter().enumerate() {
-            tile[(row + i) * windows + w] = *x;
-        }
-    });
+    })
 }
 
 /// Replaces `sides`, one window for each row of `L`, by `L⁻¹` times them. The rows of `L` are
 /// `stride` apart.
 #[inline(always)]
 pub fn solve_down<T: Scalar, S: Simd>(simd: S, lower: &[T], stride: usize, sides: &mut [Lanes<T>]) {
-    for start in (0..sides.len().div_ceil(LANES)).map(|w| w * LANES) {
-        let (earlier, own) = sides.split_at_mut(start);
-        let count = own.len().min(LANES);
-        if start > 0 {
-            let left = Left {
-                values: lower,
-                row: |j| (start + j) * stride,
-                depth: |k| k,
-                span: start,
-            };
-            let product = Product {
-                left,
-                right: Right::packed(earlier, 0),
-                depth: start,
-            };
-            product.subtract_from(simd, own, 0..count, |_| 1, (|j| j, |w| w));
-        }
-        let mut block = [[T::ZERO; LANES]; LANES];
-        for_lanes!(j < own.len(), {
-            let lower = &lower[(start + j) * stride + start..][..j];
-            block[j] = own[j];
-            for_lanes!(k < j, {
-                block[j] = less(simd, block[j], lower[k], block[k])
+    apart!(simd, {
+        for start in (0..sides.len().div_ceil(LANES)).map(|w| w * LANES) {
+            let (earlier, own) = sides.split_at_mut(start);
+            let count = own.len().min(LANES);
+            if start > 0 {
+                let left = Left {
+                    values: lower,
+                    row: |j| (start + j) * stride,
+                    depth: |k| k,
+                    span: start,
+                };
+                let product = Product {
+                    left,
+                    right: Right::packed(earlier, 0),
+                    depth: start,
+                };
+                product.subtract_from(simd, own, 0..count, |_| 1, (|j| j, |w| w));
+            }
+            let mut block = [[T::ZERO; LANES]; LANES];
+            for_lanes!(j < own.len(), {
+                let lower = &lower[(start + j) * stride + start..][..j];
+                block[j] = own[j];
+                for_lanes!(k < j, {
+                    block[j] = less(simd, block[j], lower[k], block[k])
+                });
+                own[j] = block[j];
             });
-            own[j] = block[j];
-        });
-    }
+        }
+    })
 }
 
 /// What factorising a diagonal block yields besides `L`.
@@ -150,40 +157,42 @@ impl<T: Scalar> Diagonal<'_, T> {
         tile: &mut [Lanes<T>],
         mut accept: impl FnMut(usize, T) -> T,
     ) {
-        let width = self.pivots.len();
-        let windows = width.div_ceil(LANES);
-        for w in 0..windows {
-            let rows = w * LANES..width.min((w + 1) * LANES);
-            if w > 0 {
-                self.eliminate_earlier(simd, tile, rows.clone());
-            }
-            let own = &mut tile[rows.start * windows..rows.end * windows];
-            let mut block = [[T::ZERO; LANES]; LANES];
-            for_lanes!(i < rows.len(), {
-                block[i] = own[i * windows + w];
-                if windows > 1 {
-                    own[i * windows..][w..windows].fill([T::ZERO; LANES]);
+        apart!(simd, {
+            let width = self.pivots.len();
+            let windows = width.div_ceil(LANES);
+            for w in 0..windows {
+                let rows = w * LANES..width.min((w + 1) * LANES);
+                if w > 0 {
+                    self.eliminate_earlier(simd, tile, rows.clone());
                 }
-            });
-            let (mut lower, mut inverses) = ([[T::ZERO; LANES]; LANES], [T::ZERO; LANES]);
-            let pivots = &mut self.pivots[rows.clone()];
-            for_lanes!(j < rows.len(), {
-                pivots[j] = accept(rows.start + j, block[j][j]);
-                inverses[j] = T::from(1.0) / pivots[j];
-                for i in j + 1..LANES {
-                    lower[i][j] = block[i][j] * inverses[j];
-                    for k in j + 1..i + 1 {
-                        block[i][k] = block[i][k].plus_product(-lower[i][j], block[k][j]);
+                let own = &mut tile[rows.start * windows..rows.end * windows];
+                let mut block = [[T::ZERO; LANES]; LANES];
+                for_lanes!(i < rows.len(), {
+                    block[i] = own[i * windows + w];
+                    if windows > 1 {
+                        own[i * windows..][w..windows].fill([T::ZERO; LANES]);
                     }
-                }
-            });
-            self.inverses[w] = inverses;
-            let upper = &mut self.transposed[(w * windows + w) * LANES..][..LANES];
-            for_lanes!(i < rows.len(), {
-                own[i * windows + w] = lower[i];
-                for_lanes!(k < LANES, { upper[i][k] = lower[k][i] });
-            });
-        }
+                });
+                let (mut lower, mut inverses) = ([[T::ZERO; LANES]; LANES], [T::ZERO; LANES]);
+                let pivots = &mut self.pivots[rows.clone()];
+                for_lanes!(j < rows.len(), {
+                    pivots[j] = accept(rows.start + j, block[j][j]);
+                    inverses[j] = T::from(1.0) / pivots[j];
+                    for i in j + 1..LANES {
+                        lower[i][j] = block[i][j] * inverses[j];
+                        for k in j + 1..i + 1 {
+                            block[i][k] = block[i][k].plus_product(-lower[i][j], block[k][j]);
+                        }
+                    }
+                });
+                self.inverses[w] = inverses;
+                let upper = &mut self.transposed[(w * windows + w) * LANES..][..LANES];
+                for_lanes!(i < rows.len(), {
+                    own[i * windows + w] = lower[i];
+                    for_lanes!(k < LANES, { upper[i][k] = lower[k][i] });
+                });
+            }
+        })
     }
 
     /// Finds the part of a window of `rows` of `L` that lies left of their own window, and takes
@@ -204,7 +213,7 @@ impl<T: Scalar> Diagonal<'_, T> {
         let inverses = self.inverses[..w].as_flattened();
         transpose(
             simd,
-            strided(own, windows * LANES, rows.len()),
+            strided(simd, own, windows * LANES, rows.len()),
             |k| inverses[k],
             &mut scaled[..rows.start],
         );

@@ -36,7 +36,7 @@ impl<'a> Objective<'a> {
         };
         let problem = Problem {
             graph: &graph.adjacency(&settings)?,
-            subjects: &[],
+            solved_for: &[],
             depth: None,
             order: None,
         };

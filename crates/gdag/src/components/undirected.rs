@@ -136,9 +136,9 @@ impl Process {
             gdag_numeric::Error::Resources(error) => error.into(),
             error => Error::InvalidArgument(error.to_string()),
         };
-        let mut cholesky = Cholesky::new(matrix.as_ref(), &Default::default()).map_err(explain)?;
+        let cholesky = Cholesky::new(matrix.as_ref(), &Default::default()).map_err(explain)?;
         let (lower, inverse) = (
-            cholesky.lower(),
+            cholesky.lower().map_err(explain)?,
             cholesky.selected_inverse().map_err(explain)?,
         );
         if let Some(column) =

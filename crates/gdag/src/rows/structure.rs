@@ -225,7 +225,7 @@ fn analyse(
         let analysis = backend.analyse(
             Problem {
                 graph,
-                subjects: &[],
+                solved_for: &[],
                 depth: Some(depth),
                 order: None,
             },
@@ -241,7 +241,7 @@ fn analyse(
     Ok(backend.analyse(
         Problem {
             graph,
-            subjects,
+            solved_for: subjects,
             depth,
             order: order.as_deref(),
         },

@@ -12,7 +12,7 @@ use crate::kernel::{Left, Product, Right, less, transpose};
 const FEW_ENTRIES: usize = 4;
 
 /// The rows of a finished panel that an update uses, from the first of its block on.
-pub struct Source<'a, T> {
+pub struct Contribution<'a, T> {
     pub values: &'a [T],
     pub pivots: &'a [T],
     /// Where each row lies in the target's supernode, and where the target starts in that.
@@ -33,7 +33,7 @@ pub struct Tile<'a, T> {
     pub top: usize,
 }
 
-impl<T: Scalar> Source<'_, T> {
+impl<T: Scalar> Contribution<'_, T> {
     /// Where a row lies in the target panel.
     #[inline(always)]
     fn position(&self, row: usize) -> usize {
@@ -189,7 +189,7 @@ mod tests {
         let pivots: Vec<f64> = (0..depth).map(|k| k as f64 - 2.0).collect();
         let relative: Vec<u32> = (0..height).map(|row| (3 + row * spacing) as u32).collect();
         let (top, next) = (block * spacing, (values.as_ptr(), 0));
-        let source = Source {
+        let contribution = Contribution {
             values: &values,
             pivots: &pivots,
             relative: &relative,
@@ -200,7 +200,7 @@ mod tests {
         };
         let mut tile = vec![[0.0; LANES]; below * spacing * windows];
         let mut expected = tile.clone();
-        source.update(
+        contribution.update(
             simd,
             Tile {
                 values: &mut tile,

@@ -1,24 +1,19 @@
 //! What is known of a distributed factor before numbers arrive.
 
-use std::sync::Arc;
-
-use gdag_numeric::Native;
-use gdag_sparse::{
-    Analysis, Cost, DoubleDouble, Factor, LANES, Ordering, Pattern, Permutation, Problem, Result,
-    Settings,
-};
+use gdag_sparse::{Cost, LANES, Ordering, Problem, Result, Settings};
 use gdag_symbolic::{Outline, Panel};
 
-use crate::Mumps;
-use crate::factor::Distributed;
-use crate::instance::INVERSE_COLUMNS;
+use crate::mumps::Mumps;
+
+/// So many columns of the inverse share a pass over the factor.
+pub const INVERSE_COLUMNS: usize = 128;
 
 /// The native back end's order and numbering, so that it can take over in double-double.
 pub struct Structure {
     pub mumps: Mumps,
     pub outline: Outline,
     pub settings: Settings,
-    cost: Cost,
+    pub cost: Cost,
 }
 
 impl Structure {
@@ -30,14 +25,14 @@ impl Structure {
             settings.ordering = Ordering::Dissection;
         }
         let outline = gdag_numeric::outline(problem, &settings, mumps.ranks())?;
-        let (size, entries) = (outline.lower.len(), outline.lower.indices().len());
+        let (size, entries) = (outline.lower().len(), outline.lower().indices().len());
         // MUMPS's copy of the matrix, three sets of lanes, and the scales and magnitudes.
         let arrays = 16 * entries + 8 * (3 * LANES + 4) * size;
         let cost = Cost {
-            entries: outline.entries,
-            flops: outline.flops,
-            inverse_flops: inverse_flops(&outline.panels),
-            bytes: outline.bytes() + (arrays + 8 * outline.storage / mumps.ranks()) as u64,
+            entries: outline.entries(),
+            flops: outline.flops(),
+            inverse_flops: inverse_flops(outline.panels()),
+            bytes: outline.bytes() + (arrays + 8 * outline.storage() / mumps.ranks()) as u64,
             inverse_bytes: (8 * INVERSE_COLUMNS * size / mumps.ranks()) as u64,
         };
         Ok(Self {
@@ -50,7 +45,7 @@ impl Structure {
 
     /// The most columns on a path from a leaf of the elimination tree to its root.
     pub fn depth(&self) -> usize {
-        let depths = sums_to_root(&self.outline.panels, |panel| panel.width.into());
+        let depths = sums_to_root(self.outline.panels(), |panel| panel.width.into());
         depths.into_iter().max().unwrap_or(0) as usize
     }
 }
@@ -74,35 +69,4 @@ fn sums_to_root(panels: &[Panel], size: impl Fn(&Panel) -> u64) -> Vec<u64> {
         sums[index] = size(panel) + sums.get(panel.parent as usize).unwrap_or(&0);
     }
     sums
-}
-
-impl Analysis for Structure {
-    fn numbering(&self) -> &Permutation {
-        &self.outline.order
-    }
-
-    fn lower(&self) -> &Pattern {
-        &self.outline.lower
-    }
-
-    fn groups(&self) -> Vec<(usize, Option<usize>)> {
-        self.outline.panels.iter().map(Panel::group).collect()
-    }
-
-    fn cost(&self) -> Cost {
-        self.cost
-    }
-
-    fn factor(self: Arc<Self>) -> Result<Box<dyn Factor<f64>>> {
-        Ok(Box::new(Distributed::new(self)?))
-    }
-
-    /// MUMPS has no double-double, so the native back end does this on the first rank.
-    fn precise_factor(self: Arc<Self>) -> Result<Box<dyn Factor<DoubleDouble>>> {
-        let what = || "double-double arithmetic, which runs on the first rank alone,".into();
-        let factor = (size_of::<DoubleDouble>() * self.outline.storage) as u64;
-        let memory = self.settings.memory.holding(self.cost.bytes);
-        memory.check(factor + 2 * self.outline.bytes(), what)?;
-        Native::complete(self.outline.clone(), &self.settings.cancellation)?.precise_factor()
-    }
 }
