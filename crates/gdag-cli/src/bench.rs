@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use gdag::{Accuracy, Cancellation, Cost, Draw, Model, Parameter, Solver};
-use gdag_formula::NodeTable;
+use gdag_table::NodeTable;
 
 use crate::report::Report;
 use crate::solver_options::{SolverOptions, report_accuracy};

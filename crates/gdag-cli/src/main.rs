@@ -84,7 +84,7 @@ fn start_pool(threads: usize) -> Result<rayon::ThreadPool> {
 }
 
 fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<()> {
-    interrupt::cancel_on_ctrl_c(cancellation)?;
+    interrupt::cancel_on_signals(cancellation)?;
     let pool = start_pool(arguments.threads.map_or(0, usize::from)).map_err(|error| {
         anyhow!("cannot start the threads: {error}; lower --threads, or allow more memory")
     })?;

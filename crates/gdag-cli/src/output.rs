@@ -1,48 +1,124 @@
-//! Output files, which appear whole or not at all.
+//! Outputs, which appear whole or not at all, and replace no input and no other output.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Context, Result, ensure};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use gdag::Cancellation;
-use tempfile::NamedTempFile;
+use gdag_table::file;
+use same_file::Handle;
 
 use crate::interrupt;
 
+static IS_STANDARD_OUTPUT_TAKEN: AtomicBool = AtomicBool::new(false);
+
+/// Where the bytes of an output go.
+#[derive(PartialEq)]
+enum Sink {
+    /// By any name: `-`, `/dev/stdout`, or the file that the shell has opened for it.
+    StandardOutput,
+    /// A device, a pipe or another open descriptor, which is added to and never replaced.
+    Stream,
+    File,
+}
+
+impl Sink {
+    fn of(path: &Path) -> Self {
+        let descriptor = file::links(path).find(|link| {
+            let folder = link.with_file_name(".").canonicalize().unwrap_or_default();
+            folder.ends_with("fd") && (folder.starts_with("/proc") || folder.starts_with("/dev"))
+        });
+        let found = ordinary_file(path, Handle::stdout);
+        let is = |standard: io::Result<Handle>| found.is_some() && found == standard.ok();
+        let is_special = fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir());
+        if is_dash(path)
+            || is(Handle::stdout())
+            || descriptor.as_ref().is_some_and(|link| link.ends_with("1"))
+        {
+            Self::StandardOutput
+        } else if descriptor.is_some() || is_special || is(Handle::stderr()) {
+            Self::Stream
+        } else {
+            Self::File
+        }
+    }
+}
+
 /// Refuses, before any long work, an `output` that cannot be written or that is the `input`.
 pub fn check(output: &Path, input: &Path) -> Result<()> {
-    let shown = output.display();
+    let (shown, written) = (output.display(), ordinary_file(output, Handle::stdout));
     ensure!(
-        !output.is_dir(),
-        "{shown} is a folder; give the name of a file to write"
+        written.is_none() || written != ordinary_file(input, Handle::stdin),
+        "{shown} is the input {}; give the output another name",
+        input.display()
     );
-    if !is_stream(output) {
-        ensure!(
-            is_stream(input) || !same_file::is_same_file(output, input).unwrap_or(false),
-            "{shown} is the input; give the output another name"
-        );
-        temporary_beside(output).with_context(|| format!("cannot write {shown}"))?;
+    if Sink::of(output) == Sink::File {
+        file::check_replaceable(output).with_context(|| format!("cannot write {shown}"))?;
     }
     Ok(())
 }
 
 /// [`check`]s each of the `outputs` that is asked for, and that no two are one file.
 pub fn check_all(outputs: &[&Option<PathBuf>], input: &Path) -> Result<()> {
-    let mut seen = Vec::new();
-    for output in outputs.iter().copied().flatten() {
+    let outputs: Vec<_> = outputs.iter().copied().flatten().collect();
+    for (position, output) in outputs.iter().enumerate() {
         check(output, input)?;
-        let path = fs::canonicalize(output).or_else(|_| std::path::absolute(output))?;
-        ensure!(
-            is_stream(output) || !seen.contains(&path),
-            "{} is given for two outputs; give each its own name",
-            output.display()
-        );
-        seen.push(path);
+        for earlier in &outputs[..position] {
+            ensure!(
+                !collide(earlier, output)?,
+                "{} and {} are one file, given for two outputs; give each its own name",
+                earlier.display(),
+                output.display()
+            );
+        }
     }
     Ok(())
+}
+
+/// Whether an output has been written there, so that the report must go elsewhere.
+pub fn is_standard_output_taken() -> bool {
+    IS_STANDARD_OUTPUT_TAKEN.load(Relaxed)
+}
+
+fn collide(first: &Path, second: &Path) -> io::Result<bool> {
+    let [a, b] = [first, second].map(|path| ordinary_file(path, Handle::stdout));
+    if a.is_some() && a == b {
+        return Ok(true);
+    }
+    match (Sink::of(first), Sink::of(second)) {
+        (Sink::File, Sink::File) => {}
+        sinks => return Ok(sinks == (Sink::StandardOutput, Sink::StandardOutput)),
+    }
+    let (first, second) = (file::destination(first)?, file::destination(second)?);
+    let folder = first.with_file_name("");
+    if !same_file::is_same_file(&folder, second.with_file_name(""))? {
+        return Ok(false);
+    }
+    // Only the file system knows whether it tells cases and accents apart.
+    let trial = tempfile::Builder::new()
+        .prefix(".gdag-")
+        .tempdir_in(folder)?;
+    let inside = |path: &Path| trial.path().join(path.file_name().unwrap_or_default());
+    File::create(inside(&first))?;
+    Ok(inside(&second).exists())
+}
+
+fn is_dash(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// The identity of an existing file, or for `-` of the `standard` stream's. Opening a pipe by its
+/// name could wait for ever, and devices may be shared.
+fn ordinary_file(path: &Path, standard: fn() -> io::Result<Handle>) -> Option<Handle> {
+    if is_dash(path) {
+        let is_file = |handle: &Handle| handle.as_file().metadata().is_ok_and(|it| it.is_file());
+        return standard().ok().filter(is_file);
+    }
+    path.is_file().then(|| Handle::from_path(path).ok())?
 }
 
 pub fn expect_png(plot: &Path) -> Result<()> {
@@ -50,7 +126,7 @@ pub fn expect_png(plot: &Path) -> Result<()> {
         .extension()
         .is_some_and(|end| end.eq_ignore_ascii_case("png"));
     ensure!(
-        is_png,
+        is_png || is_dash(plot),
         "the figure is a PNG file; give --plot a name that ends in .png"
     );
     Ok(())
@@ -67,7 +143,7 @@ pub fn write_whole(
     let compress = path
         .extension()
         .is_some_and(|end| end.eq_ignore_ascii_case("gz"));
-    let fill = |file: &File| {
+    let fill = |file: &mut dyn Write| {
         let mut writer = BufWriter::new(Cancellable { file, cancellation });
         if compress {
             let mut encoder = GzEncoder::new(&mut writer, Compression::fast());
@@ -78,10 +154,19 @@ pub fn write_whole(
         }
         writer.flush()
     };
-    let written = if is_stream(path) {
-        ignore_closed_pipe(File::create(path).and_then(|stream| fill(&stream)))
-    } else {
-        replace(path, fill)
+    let written = match Sink::of(path) {
+        Sink::StandardOutput => {
+            IS_STANDARD_OUTPUT_TAKEN.store(true, Relaxed);
+            ignore_closed_pipe(fill(&mut io::stdout()))
+        }
+        Sink::Stream => {
+            let stream = File::options().append(true).open(path);
+            ignore_closed_pipe(stream.and_then(|mut stream| fill(&mut stream)))
+        }
+        Sink::File => {
+            let _until_removed_or_renamed = interrupt::delay_exit();
+            file::replace(path, |mut file| fill(&mut file))
+        }
     };
     written.with_context(|| format!("cannot write {}", path.display()))
 }
@@ -94,36 +179,8 @@ pub fn ignore_closed_pipe(result: io::Result<()>) -> io::Result<()> {
     }
 }
 
-/// Whether `path` is a device or a pipe, which must be written to and never replaced.
-fn is_stream(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
-}
-
-fn replace(path: &Path, fill: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
-    // Replace what a symbolic link points to, and keep the link.
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let _until_removed_or_renamed = interrupt::delay_exit();
-    let temporary = temporary_beside(&path)?;
-    let file = temporary.as_file();
-    if let Ok(previous) = fs::metadata(&path) {
-        file.set_permissions(previous.permissions())?;
-    }
-    fill(file)?;
-    file.sync_data()?;
-    temporary.persist(&path)?;
-    Ok(())
-}
-
-/// A file with ordinary permissions, in the folder of `path` so that renaming it is atomic.
-fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
-    let folder = path.parent().unwrap_or(Path::new("."));
-    tempfile::Builder::new()
-        .prefix(".gdag-")
-        .make_in(folder, |path| File::create_new(path))
-}
-
 struct Cancellable<'a> {
-    file: &'a File,
+    file: &'a mut dyn Write,
     cancellation: &'a Cancellation,
 }
 

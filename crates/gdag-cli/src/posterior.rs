@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
 use gdag::{Accuracy, Cancellation, Model, Posterior};
-use gdag_formula::NodeTable;
+use gdag_table::NodeTable;
 
 use crate::report::{Report, rounded};
 use crate::solver_options::{SolverOptions, report_accuracy};
@@ -106,7 +106,7 @@ fn reserve_columns(arguments: &Arguments, nodes: usize, draws: usize) -> Result<
     let is_allowed = draws == 0 || limit.is_none_or(|limit| bytes <= limit);
     let mut columns = Vec::new();
     ensure!(
-        is_allowed && columns.try_reserve_exact(count).is_ok(),
+        is_allowed && gdag_table::memory::reserve(&mut columns, count).is_ok(),
         "the moments and {draws} draws of {nodes} nodes need {} of memory; \
          ask for fewer draws, or allow more memory",
         ByteSize(bytes).display().si()

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use gdag::Cancellation;
 use gdag::precision::{Error, Estimate, Estimator, FactorPattern, Mean, Order, Samples};
-use gdag_formula::matrix::{MatrixMarket, parse_samples, write_factor, write_precision};
-use gdag_formula::read_file;
+use gdag_table::matrix::{MatrixMarket, parse_samples, write_factor, write_precision};
+use gdag_table::read_file;
 
 use crate::report::{Report, rounded};
 use crate::{output, progress};
@@ -87,7 +87,7 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
     Ok(report(arguments, &samples, &estimate))
 }
 
-fn read<T>(path: &Path, parse: impl FnOnce(&[u8]) -> gdag_formula::Result<T>) -> Result<T> {
+fn read<T>(path: &Path, parse: impl FnOnce(&[u8]) -> gdag_table::Result<T>) -> Result<T> {
     let parsed = read_file(path).and_then(|bytes| parse(&bytes));
     parsed.with_context(|| path.display().to_string())
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use serde_json::{Map, Value};
 use tabwriter::TabWriter;
 
-use crate::output::ignore_closed_pipe;
+use crate::output::{ignore_closed_pipe, is_standard_output_taken};
 
 /// A command's result, in both of its forms.
 #[derive(Default)]
@@ -63,9 +63,12 @@ impl Report {
         }
     }
 
-    /// Prints one of the two forms on standard output.
+    /// Prints one of the two forms on standard output, or on standard error if a file went there.
     pub fn print(self, json: bool) -> Result<()> {
-        let mut output = io::stdout().lock();
+        let mut output: Box<dyn Write> = match is_standard_output_taken() {
+            true => Box::new(io::stderr().lock()),
+            false => Box::new(io::stdout().lock()),
+        };
         let printed = if json {
             writeln!(output, "{:#}", Value::Object(self.object))
         } else {

@@ -1,6 +1,7 @@
 //! The vocabulary that gdag's crates share: patterns, graphs, permutations, scalars, memory, and
 //! the [`Backend`] interface between a model and whatever factorises it.
 
+mod available;
 mod backend;
 mod cancellation;
 mod error;

@@ -6,7 +6,7 @@ use std::ops::{Deref, DerefMut};
 use bytemuck::Pod;
 use memmap2::MmapMut;
 
-use crate::{Error, Result};
+use crate::{Error, Result, available};
 
 /// Smaller requests are not worth asking the system about.
 const NEGLIGIBLE: u64 = 4 << 20;
@@ -53,18 +53,9 @@ impl Memory {
     }
 }
 
-/// The least of `wanted`, the machine's or container's free memory, and the free address space.
+/// The least of `wanted`, the memory that the system allows, and the free address space.
 fn free_up_to(wanted: u64) -> u64 {
-    let mut system = sysinfo::System::new();
-    system.refresh_memory();
-    let mut free = wanted;
-    if sysinfo::IS_SUPPORTED_SYSTEM {
-        free = free.min(system.available_memory() + system.free_swap());
-    }
-    if let Some(container) = system.cgroup_limits() {
-        // Its own count of free memory leaves out the file cache, which can be reclaimed.
-        free = free.min(container.total_memory.saturating_sub(container.rss));
-    }
+    let mut free = wanted.min(available::bytes().unwrap_or(u64::MAX));
     while free > NEGLIGIBLE
         && usize::try_from(free).map_or(true, |free| MmapMut::map_anon(free).is_err())
     {

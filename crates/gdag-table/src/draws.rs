@@ -4,6 +4,9 @@
 //! `.iteration` and `.draw` serve too. Rows may come in any order, and columns without a name are
 //! skipped. Without `chain` there is one chain, and without `draw` the rows are in order.
 //!
+//! Stan's files are read too, without their comments, their warm-up and the sampler's own columns,
+//! which end in `__`. Of those, `lp__` is kept. [`join`] makes one set of chains from several files.
+//!
 //! ```
 //! let draws = gdag_table::draws::parse(b"chain,draw,sd\n1,1,0.5\n2,1,0.7\n1,2,0.6\n2,2,0.8\n")?;
 //! assert_eq!((draws.chains(), draws.length()), (2, 2));
@@ -17,12 +20,22 @@ use std::path::Path;
 use gdag::sampling::Draws;
 
 use crate::error::excerpt;
-use crate::table::is_missing;
-use crate::{Error, Result, Row, Table, memory, read_file};
+use crate::table::{NameIndex, is_missing};
+use crate::{Error, Result, Row, Table, file, memory, read_file};
 
-const CHAIN: [&str; 2] = ["chain", ".chain"];
+const CHAIN: [&str; 3] = ["chain", ".chain", "chain__"];
 /// The first of these that the table has orders a chain's rows.
-const ORDER: [&str; 4] = ["draw", ".iteration", ".draw", "iteration"];
+const ORDER: [&str; 6] = [
+    "draw",
+    ".iteration",
+    ".draw",
+    "iteration",
+    "iter__",
+    "draw__",
+];
+const LOG_DENSITY: &str = "lp__";
+/// Any rows above this comment of Stan's are its warm-up.
+const END_OF_WARMUP: &str = "\n# Adaptation terminated";
 
 /// Reads the draws in a `.csv` or `.csv.gz` file.
 ///
@@ -37,12 +50,21 @@ pub fn read(path: impl AsRef<Path>) -> Result<Draws> {
 /// # Errors
 /// If a cell is no number, a draw or a variable is repeated, or the chains differ in length.
 pub fn parse(bytes: &[u8]) -> Result<Draws> {
-    let table = Table::parse(bytes, &["chain", "draw"])
-        .or_else(|error| Table::parse(bytes, &[".chain", ".iteration"]).or(Err(error)))?;
+    let text = file::decode(bytes)?;
+    let warmup_lines = text
+        .find(END_OF_WARMUP)
+        .map_or(0, |end| 1 + text[..end].matches('\n').count());
+    // If there is no header, the second search words the advice.
+    let known = [&CHAIN[..], &ORDER, &[LOG_DENSITY]].concat();
+    let table = Table::new(text.as_ref().into(), &known, true)
+        .or_else(|_| Table::new(text.as_ref().into(), &["chain", "draw"], true))?;
     let columns = Columns::find(&table)?;
     let (mut chains, mut values, mut rows) = (Chains::new(), Vec::new(), 0);
     table.read(
-        |block: &mut Block, row| columns.read(row, block),
+        |block: &mut Block, row| match row.line() > warmup_lines {
+            true => columns.read(row, block),
+            false => Ok(()),
+        },
         |block| {
             for (chain, draw, line) in block.rows {
                 memory::extend(
@@ -66,6 +88,59 @@ pub fn parse(bytes: &[u8]) -> Result<Draws> {
         .map(|&column| table.names()[column].clone());
     Draws::new(names.collect(), chains.len(), ordered)
         .map_err(|error| Error::File(error.to_string()))
+}
+
+/// The chains of `first`, followed by those of `later`, whose variables may be in another order.
+///
+/// # Errors
+/// If the two differ in their variables or their length, or are the same draws.
+pub fn join(first: &Draws, later: &Draws) -> Result<Draws> {
+    let positions = |wanted: &Draws, among: &Draws| -> Result<Vec<usize>> {
+        let index = NameIndex::new(among.names());
+        let position = |name: &String| {
+            let lacking = || {
+                format!(
+                    "only some of the files have `{}`; give files from one model",
+                    excerpt(name)
+                )
+            };
+            (index
+                .position(name)
+                .and_then(|found| found.ok_or_else(lacking)))
+            .map_err(Error::File)
+        };
+        wanted.names().iter().map(position).collect()
+    };
+    let (columns, _) = (positions(first, later)?, positions(later, first)?);
+    if later.length() != first.length() {
+        return Err(Error::File(format!(
+            "its chains have {} draws and the earlier files' have {}; cut the chains to the same length",
+            later.length(),
+            first.length()
+        )));
+    }
+    let mut values = Vec::new();
+    memory::reserve(&mut values, first.values().len() + later.values().len())?;
+    values.extend(first.values());
+    values.extend(
+        later
+            .rows()
+            .flat_map(|row| columns.iter().map(|&column| row[column])),
+    );
+    let (earlier, added) = values.split_at(first.values().len());
+    if earlier
+        .chunks(added.len().max(1))
+        .any(|chains| chains == added)
+    {
+        let problem = "its draws repeat an earlier file's; give each chain once, from its own seed";
+        return Err(Error::File(problem.into()));
+    }
+    Draws::new(
+        first.names().to_vec(),
+        first.chains() + later.chains(),
+        values,
+    )
+    .map_err(|error| Error::File(error.to_string()))
 }
 
 /// A chain's label after its length, so that whole numbers sort by value.
@@ -101,7 +176,8 @@ impl Columns {
         };
         let is_variable = |&column: &usize| {
             let mut reserved = CHAIN.iter().chain(&ORDER).chain(&[""]);
-            !reserved.any(|name| names[column].eq_ignore_ascii_case(name))
+            let is_samplers = names[column].ends_with("__") && names[column] != LOG_DENSITY;
+            !is_samplers && !reserved.any(|name| names[column].eq_ignore_ascii_case(name))
         };
         Ok(Self {
             chain: first(&CHAIN)?,

@@ -47,8 +47,8 @@ pub enum Error {
     /// The columns of a frame, or a model as a whole, cannot be used.
     #[error("{0}")]
     Data(String),
-    /// The table does not fit in memory.
-    #[error("the table needs another {} MB of memory, which is not available", bytes.div_ceil(1_000_000))]
+    /// A table, or what is made from it, does not fit in memory.
+    #[error("the work needs another {} MB of memory, which is not available", bytes.div_ceil(1_000_000))]
     OutOfMemory {
         /// The size of the request that failed.
         bytes: usize,
@@ -98,11 +98,14 @@ fn underlined(text: &str, bytes: &Range<usize>) -> String {
 
 /// "did you mean ...?", if one of the `known` names is close to the `wrong` one.
 pub fn suggestion(wrong: &str, known: &[impl AsRef<str>]) -> Option<String> {
+    // A distance takes the product of the lengths.
+    const LONGEST: usize = 200;
     let wrong = wrong.to_lowercase();
     let distance = |name: &str| strsim::osa_distance(&wrong, &name.to_lowercase());
     let nearest = known
         .iter()
         .map(AsRef::as_ref)
+        .filter(|name| name.len().max(wrong.len()) <= LONGEST)
         .min_by_key(|name| distance(name))?;
     let length = wrong.chars().count().max(nearest.chars().count());
     (distance(nearest) <= (length + 1) / 3).then(|| format!("did you mean `{}`?", excerpt(nearest)))

@@ -1,13 +1,27 @@
-//! Allocation that fails with an error, where Rust's would abort.
+//! Allocation that fails with an error, where Rust's would abort or the system would kill.
+
+use gdag_sparse::Memory;
 
 use crate::{Error, Result};
 
 /// Makes room in `vector` for `additional` more items.
+#[inline]
 pub fn reserve<T>(vector: &mut Vec<T>, additional: usize) -> Result<()> {
-    let bytes = (vector.len() + additional).saturating_mul(size_of::<T>());
+    if additional <= vector.capacity() - vector.len() {
+        return Ok(());
+    }
+    // The vector at least doubles, and is then filled without another check.
+    let bytes = additional.max(vector.len()).saturating_mul(size_of::<T>());
+    ensure_room(bytes)?;
     vector
         .try_reserve(additional)
         .map_err(|_| Error::OutOfMemory { bytes })
+}
+
+/// The `items` as a vector.
+pub fn collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
+    let mut vector = Vec::new();
+    extend(&mut vector, items).map(|()| vector)
 }
 
 /// Appends `items` to `vector`.
@@ -18,11 +32,8 @@ pub fn extend<T>(vector: &mut Vec<T>, items: impl ExactSizeIterator<Item = T>) -
 }
 
 /// Checks that `bytes` can be allocated, ahead of code that allocates no more than that but
-/// cannot report a failure. No page is touched, so the check takes microseconds.
+/// cannot report a failure.
 pub fn ensure_room(bytes: usize) -> Result<()> {
-    let mut trial = Vec::<u8>::new();
-    reserve(&mut trial, bytes)?;
-    // The compiler may otherwise remove the allocation and take it to have succeeded.
-    std::hint::black_box(&mut trial);
-    Ok(())
+    let room = Memory::default().check(bytes as u64, String::new);
+    room.map_err(|_| Error::OutOfMemory { bytes })
 }

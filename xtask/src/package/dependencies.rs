@@ -13,7 +13,6 @@ use crate::CARGO;
 const NOT_FOR_THE_LIBRARY: [&str; 11] = [
     "clap",
     "csv",
-    "ctrlc",
     "flate2",
     "gdag-formula",
     "gdag-table",
@@ -21,6 +20,7 @@ const NOT_FOR_THE_LIBRARY: [&str; 11] = [
     "indicatif",
     "plotters",
     "png",
+    "signal-hook",
     "tabwriter",
 ];
 

@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use gdag::{Cancellation, seeded};
+use gdag_table::file::check_replaceable;
 use ndarray::{Array3, Axis};
 use serde_json::{Map, json};
 
@@ -40,8 +41,9 @@ fn run_on(
     cancellation: &Cancellation,
 ) -> Result<Report> {
     // A folder that cannot be written should fail before the fit, not after it.
+    let (figure, field) = (folder.join("demo.png"), folder.join("field.csv"));
     fs::create_dir_all(folder)
-        .and_then(|()| tempfile::tempfile_in(folder))
+        .and_then(|()| check_replaceable(&figure).and(check_replaceable(&field)))
         .with_context(|| format!("cannot write in the folder {}", folder.display()))?;
 
     let (mut stopwatch, mut rng) = (Stopwatch::start(), seeded(SEED));
@@ -51,7 +53,6 @@ fn run_on(
 
     let filled = fill(&readings, &mut rng, &mut stopwatch, cancellation)?;
 
-    let (figure, field) = (folder.join("demo.png"), folder.join("field.csv"));
     let image = figure::draw(&readings, &filled)?;
     write_whole(&figure, cancellation, |file| file.write_all(&image))?;
     write_whole(&field, cancellation, |file| {

@@ -19,7 +19,9 @@ const MOST_PLOTTED: usize = 12;
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Draws, as .csv or .csv.gz, with the columns chain,draw and one for each variable
-    draws: PathBuf,
+    /// (or Stan's); several files are several chains
+    #[arg(required = true)]
+    draws: Vec<PathBuf>,
     /// Draw traces and densities in a PNG file
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
@@ -31,11 +33,10 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report> {
     if let Some(plot) = &arguments.plot {
         output::expect_png(plot)?;
-        output::check(plot, &arguments.draws)?;
+        (arguments.draws.iter()).try_for_each(|input| output::check(plot, input))?;
     }
     let spinner = progress::spinner("Reading");
-    let draws = gdag_formula::draws::read(&arguments.draws)
-        .with_context(|| arguments.draws.display().to_string())?;
+    let draws = read(&arguments.draws)?;
     spinner.set_message("Summarising");
     let summary = Summary::new(&draws);
     if let Some(plot) = &arguments.plot {
@@ -43,6 +44,18 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
         self::plot(plot, (&draws, &summary), &arguments.variable, cancellation)?;
     }
     Ok(report(&summary, &draws))
+}
+
+fn read(paths: &[PathBuf]) -> Result<Draws> {
+    let mut all = None;
+    for path in paths {
+        let joined = gdag_table::draws::read(path).and_then(|later| match &all {
+            Some(earlier) => gdag_table::draws::join(earlier, &later),
+            None => Ok(later),
+        });
+        all = Some(joined.with_context(|| path.display().to_string())?);
+    }
+    all.context("give a file of draws")
 }
 
 /// Writes the figure of the variables with these `names`, or else of those that mix worst.

@@ -61,7 +61,7 @@ fn a_bad_file_is_named_with_the_cause() {
             PAPER.replace("parents", "parents,Name").into(),
             "two columns are called `name`",
         ),
-        (PAPER.replace(',', " ").into(), "no header"),
+        (PAPER.replace(',', " ").into(), "separated by spaces"),
         (
             [PAPER.as_bytes(), b"caf\xe9,0,1,,\n"].concat(),
             "line 6: this is not UTF-8 text",

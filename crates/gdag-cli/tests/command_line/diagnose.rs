@@ -127,3 +127,25 @@ fn extreme_draws_can_be_drawn() {
     );
     assert_eq!(folder.files(), ["model.csv", "out.png"]);
 }
+
+#[test]
+fn several_files_are_several_chains() {
+    let folder = Folder::with_model(
+        "# model = m\nlp__,stepsize__,theta\n# Adaptation terminated\n-1,1,1\n-2,1,2\n",
+    );
+    std::fs::write(
+        folder.path("second.csv"),
+        "lp__,stepsize__,theta\n-3,1,3\n-4,1,6\n",
+    )
+    .unwrap();
+    let report = folder.json("diagnose model.csv second.csv");
+    assert_eq!(
+        (&report["chains"], &report["draws"]),
+        (&2.into(), &2.into())
+    );
+    assert_eq!(report["variables"]["theta"]["mean"], 3.0);
+    crate::assert_mentions(
+        &folder.fail("diagnose second.csv second.csv", 1),
+        &["second.csv", "repeat"],
+    );
+}

@@ -7,6 +7,8 @@ mod cluster;
 mod diagnose;
 mod file_forms;
 mod fit;
+#[cfg(unix)]
+mod nothing_lost;
 mod output;
 mod plot;
 mod precision;

@@ -2,9 +2,11 @@
 
 use std::fs::{self, File};
 use std::io::Write;
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
+use libc::{SIG_DFL, SIG_IGN, SIGHUP, SIGINT, SIGTERM};
 use rand::RngExt;
 
 use crate::{Folder, GDAG, HEADER, PAPER, assert_mentions, message};
@@ -41,24 +43,22 @@ fn fail_under(folder: &Folder, setup: &str, arguments: &str) -> String {
     message(&output)
 }
 
-fn interrupt(child: Child) {
-    let signal = format!("kill -INT {}", child.id());
-    assert!(
-        Command::new("sh")
-            .args(["-c", &signal])
-            .status()
-            .unwrap()
-            .success()
-    );
+fn send(signal: i32, child: &Child) {
+    // SAFETY: the child has not been waited for, so the number is still its own.
+    assert_eq!(unsafe { libc::kill(child.id() as i32, signal) }, 0);
+}
+
+fn interrupt(signal: i32, child: Child) {
+    send(signal, &child);
     let output = child.wait_with_output().unwrap();
     assert_eq!(
         (output.status.code(), message(&output).as_str()),
-        (Some(130), "interrupted\n")
+        (Some(128 + signal), "interrupted\n")
     );
 }
 
 /// Starts a command on a named pipe. Opening its other end waits until the command is reading.
-fn start_on_pipe(folder: &Folder, arguments: &str) -> (Child, File) {
+fn start_on_pipe(folder: &Folder, arguments: &str, inherited: libc::sighandler_t) -> (Child, File) {
     assert!(
         Command::new("mkfifo")
             .arg(folder.path("pipe"))
@@ -66,8 +66,18 @@ fn start_on_pipe(folder: &Folder, arguments: &str) -> (Child, File) {
             .unwrap()
             .success()
     );
-    let child = folder
-        .command(arguments)
+    let inherit = move || {
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            // SAFETY: the disposition is the default or to ignore, and neither runs code.
+            unsafe { libc::signal(signal, inherited) };
+        }
+        Ok(())
+    };
+    let mut command = folder.command(arguments);
+    // SAFETY: `signal` may be called between a fork and an exec.
+    unsafe { command.pre_exec(inherit) };
+    let child = command
+        .stdout(Stdio::null())
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
@@ -141,18 +151,53 @@ fn a_failed_write_leaves_the_previous_file() {
 #[test]
 fn ctrl_c_ends_a_blocked_read() {
     let folder = Folder::with_model("");
-    let (child, _kept_open) = start_on_pipe(&folder, "posterior pipe --out out.csv");
-    interrupt(child);
+    let (child, _kept_open) = start_on_pipe(&folder, "posterior pipe --out out.csv", SIG_DFL);
+    interrupt(SIGINT, child);
     assert_eq!(folder.files(), ["model.csv", "pipe"]);
 }
 
 #[test]
 fn ctrl_c_ends_a_computation() {
     let folder = Folder::with_model("");
-    let (child, mut pipe) = start_on_pipe(&folder, "bench pipe --steps 1000000");
+    let (child, mut pipe) = start_on_pipe(&folder, "bench pipe --steps 1000000", SIG_DFL);
     pipe.write_all(tangle(2_000).as_bytes()).unwrap();
     drop(pipe);
     // Any moment must do; this one is likely to fall among the steps.
     std::thread::sleep(Duration::from_millis(300));
-    interrupt(child);
+    interrupt(SIGINT, child);
+}
+
+#[test]
+fn a_request_to_stop_saves_the_checkpoint() {
+    let folder = Folder::with_model("");
+    let command =
+        "sample pipe --formula y~1 --draws 1000000 --method nuts --checkpoint run --out out.csv";
+    let (child, mut pipe) = start_on_pipe(&folder, command, SIG_DFL);
+    pipe.write_all(b"y\n1\n2\n4\n7\n3\n").unwrap();
+    drop(pipe);
+    // Once it has spent a second of processor time, the run is among its iterations.
+    let ticks = || {
+        let status = fs::read_to_string(format!("/proc/{}/stat", child.id())).unwrap();
+        assert!(!status.contains(") Z "), "the run has ended");
+        status.split(' ').nth(13).unwrap().parse::<u64>().unwrap()
+    };
+    while ticks() < 100 {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    interrupt(SIGTERM, child);
+    assert_eq!(folder.files(), ["model.csv", "pipe", "run"]);
+}
+
+#[test]
+fn an_inherited_ignore_is_respected() {
+    let folder = Folder::with_model("");
+    let (mut child, mut pipe) = start_on_pipe(&folder, "posterior pipe --out out.csv", SIG_IGN);
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        send(signal, &child);
+    }
+    std::thread::sleep(Duration::from_millis(100));
+    pipe.write_all(PAPER.as_bytes()).unwrap();
+    drop(pipe);
+    assert!(child.wait().unwrap().success());
+    assert_eq!(folder.nodes("out.csv").len(), 3);
 }

@@ -35,6 +35,7 @@ pub fn parse_samples(bytes: &[u8]) -> Result<Samples> {
         Ok(())
     };
     table.read(add, |block| memory::extend(&mut values, block.into_iter()))?;
+    table.refuse_totals(&columns)?;
     let names = columns.iter().map(|&column| &names[column]);
     Samples::from_rows(columns.len(), &values)
         .and_then(|samples| samples.named(names))

@@ -16,6 +16,8 @@ pub(super) struct Cursor<'a> {
     pub separator: u8,
     /// The byte that ends a line. A carriage return before a line feed is trimmed like a space.
     pub newline: u8,
+    /// Whether a line that starts with `#` counts as blank.
+    pub has_comments: bool,
     pub offset: usize,
     pub line: usize,
 }
@@ -27,6 +29,7 @@ impl<'a> Cursor<'a> {
             text,
             separator: b',',
             newline,
+            has_comments: false,
             offset: 0,
             line: 1,
         }
@@ -34,6 +37,22 @@ impl<'a> Cursor<'a> {
 
     pub fn is_at_end(&self) -> bool {
         self.offset == self.text.len()
+    }
+
+    pub fn is_at_comment(&self) -> bool {
+        self.rest().starts_with(b"#")
+    }
+
+    /// This place in a `text` that is the same or is left out.
+    pub fn in_text<'b>(self, text: &'b str) -> Cursor<'b> {
+        Cursor {
+            text,
+            separator: self.separator,
+            newline: self.newline,
+            has_comments: self.has_comments,
+            offset: self.offset,
+            line: self.line,
+        }
     }
 
     /// The start of the first line that lies more than `bytes` ahead, or the end of the text.
@@ -57,6 +76,10 @@ impl<'a> Cursor<'a> {
     /// Replaces `cells` with those of the next row, unquoted and trimmed.
     pub fn read_row(&mut self, cells: &mut Vec<Cow<'a, str>>) -> Result<()> {
         cells.clear();
+        if self.has_comments && self.is_at_comment() {
+            *self = self.line_after(0);
+            return Ok(());
+        }
         while cells.len() < MOST_COLUMNS {
             let start = self.offset;
             let cell = self.read_to_delimiter();

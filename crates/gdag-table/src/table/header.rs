@@ -2,12 +2,16 @@
 
 use std::borrow::Cow;
 
+use foldhash::HashSet;
+
 use super::cursor::{Cursor, is_blank};
+use super::{names::folded, number};
+use crate::error::excerpt;
 use crate::{Error, Result};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 
-/// The header must be among this many lines at the top.
+/// The header must be among this many lines at the top, not counting comments.
 const LINES_SEARCHED: usize = 100;
 
 /// How many rows are examined for R's row names.
@@ -17,6 +21,8 @@ const ROWS_EXAMINED: usize = 100;
 pub(super) struct Header<'a> {
     pub names: Vec<Cow<'a, str>>,
     pub line: usize,
+    /// How many of the expected names it has.
+    found: usize,
     /// The start of the next row.
     pub body: Cursor<'a>,
 }
@@ -24,24 +30,30 @@ pub(super) struct Header<'a> {
 impl<'a> Header<'a> {
     /// The first line that has the most of the `expected` names. Among equals, a line with
     /// several filled cells is preferred, since a title has one.
-    pub fn find(text: &'a str, expected: &[&str]) -> Result<Self> {
-        let mut best: Option<Self> = None;
-        let mut start = Cursor::new(text);
-        let rank = |header: &Self| (header.found(expected), header.filled() > 1);
-        while !start.is_at_end() && start.line <= LINES_SEARCHED {
+    pub fn find(top: Cursor<'a>, expected: &[&str]) -> Result<Self> {
+        let wanted: HashSet<_> = expected.iter().map(|name| folded(name)).collect();
+        let (mut best, mut start, mut searched) = (None::<Self>, top, 0);
+        let rank = |header: &Self| (header.found, header.filled() > 1);
+        while !start.is_at_end() && searched < LINES_SEARCHED {
             let splits = SEPARATORS.into_iter().rev();
-            let splits = splits.filter_map(|separator| Self::read(Cursor { separator, ..start }));
-            let header = splits.max_by_key(|header| (header.found(expected), header.filled()));
+            let splits =
+                splits.filter_map(|separator| Self::read(Cursor { separator, ..start }, &wanted));
+            let header = splits.max_by_key(|header| (header.found, header.filled()));
             if header.as_ref().map(rank) > best.as_ref().map(rank) {
                 best = header;
             }
-            if best.as_ref().map(rank) == Some((expected.len(), true)) {
+            if best.as_ref().map(rank) == Some((wanted.len(), true)) {
                 break;
             }
+            searched += usize::from(!start.is_at_comment());
             start = start.line_after(0);
         }
-        best.filter(|header| expected.is_empty() || header.found(expected) > 0)
-            .ok_or_else(|| not_found(text, expected))
+        if best.as_ref().is_none_or(|header| header.found == 0) && is_separated_by_spaces(top) {
+            let problem = "the columns are separated by spaces; save the table with commas, semicolons or tabs between them";
+            return Err(Error::File(problem.into()));
+        }
+        best.filter(|header| expected.is_empty() || header.found > 0)
+            .ok_or_else(|| not_found(top.text, expected))
     }
 
     /// Whether the rows start with a cell that the header leaves out, as from R's `write.table`.
@@ -60,19 +72,27 @@ impl<'a> Header<'a> {
         overflows || is_numbered && self.body.text[self.body.offset..].starts_with('"')
     }
 
-    fn read(mut cursor: Cursor<'a>) -> Option<Self> {
+    fn read(mut cursor: Cursor<'a>, wanted: &HashSet<String>) -> Option<Self> {
         let (line, mut names) = (cursor.line, Vec::new());
+        // A stray quote in a comment would otherwise be followed to the end of the text.
+        let end = if cursor.is_at_comment() {
+            cursor.line_after(0).offset
+        } else {
+            cursor.text.len()
+        };
+        let text = cursor.text;
+        cursor.text = &text[..end];
         cursor.read_row(&mut names).ok()?;
+        let found: HashSet<_> = names
+            .iter()
+            .filter_map(|name| wanted.get(&folded(name)))
+            .collect();
         (!is_blank(&names)).then_some(Self {
+            found: found.len(),
             names,
             line,
-            body: cursor,
+            body: cursor.in_text(text),
         })
-    }
-
-    fn found(&self, expected: &[&str]) -> usize {
-        let is_present = |wanted: &&&str| self.names.iter().any(|name| same_name(name, wanted));
-        expected.iter().filter(is_present).count()
     }
 
     fn filled(&self) -> usize {
@@ -80,31 +100,15 @@ impl<'a> Header<'a> {
     }
 }
 
-/// Whether two names are the same apart from case.
-pub fn same_name(a: &str, b: &str) -> bool {
-    a.chars()
-        .flat_map(char::to_lowercase)
-        .eq(b.chars().flat_map(char::to_lowercase))
-}
-
-/// The position of `name` among `names`, in another case only if none has the same.
-pub fn position_of(
-    name: &str,
-    names: &[impl AsRef<str>],
-) -> std::result::Result<Option<usize>, String> {
-    let is_exact = names.iter().any(|other| other.as_ref() == name);
-    let matches = |other: &str| {
-        if is_exact {
-            other == name
-        } else {
-            same_name(other, name)
-        }
-    };
-    let mut found = (0..names.len()).filter(|&position| matches(names[position].as_ref()));
-    match (found.next(), found.next()) {
-        (Some(_), Some(_)) => Err(format!("two columns are called `{name}`; rename one")),
-        (first, _) => Ok(first),
-    }
+/// Whether the first lines have no separator, but words of which some are numbers.
+fn is_separated_by_spaces(top: Cursor<'_>) -> bool {
+    let lines = top.text.split(char::from(top.newline)).map(str::trim);
+    let lines = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let rows: Vec<_> = lines.take(ROWS_EXAMINED).collect();
+    let is_spaced =
+        |row: &&str| row.contains(' ') && !row.bytes().any(|byte| SEPARATORS.contains(&byte));
+    let has_number = |row: &&str| row.split(' ').any(|word| number::parse(word).is_some());
+    rows.len() > 1 && rows.iter().all(is_spaced) && rows.last().is_some_and(has_number)
 }
 
 fn not_found(text: &str, expected: &[&str]) -> Error {
@@ -115,7 +119,7 @@ fn not_found(text: &str, expected: &[&str]) -> Error {
     };
     let names = match expected {
         [] => "its columns".to_owned(),
-        names => format!("the columns `{}`", names.join(",")),
+        names => format!("the columns `{}`", excerpt(&names.join(","))),
     };
     Error::File(format!(
         "{problem}; start the table with a line that names {names}, \

@@ -2,7 +2,9 @@
 
 mod cursor;
 mod header;
+mod names;
 mod number;
+mod totals;
 
 use std::borrow::Cow;
 use std::sync::OnceLock;
@@ -11,11 +13,12 @@ use rayon::prelude::*;
 
 use self::cursor::{Cursor, is_blank};
 use self::header::Header;
+use self::number::Spelling;
 use crate::error::excerpt;
 use crate::{Error, Result, file, memory};
 
 pub(crate) use self::cursor::trim;
-pub use self::header::{position_of, same_name};
+pub use self::names::{NameIndex, position_of, same_name};
 pub use self::number::{is_missing, parse as parse_number};
 
 /// The text that one task reads: small enough for its results to stay in cache until merged.
@@ -44,12 +47,16 @@ const BLOCK_BYTES: usize = 1 << 17;
 pub struct Table<'a> {
     text: Cow<'a, str>,
     names: Vec<String>,
+    index: NameIndex,
     header_line: usize,
     /// Where the rows start. It holds no text, which it could not borrow from its own table.
     body: Cursor<'static>,
     has_row_names: bool,
-    /// Found only if a number is ambiguous, since that takes a pass over the whole table.
-    decimal_mark: OnceLock<Option<u8>>,
+    /// Whether some number shows the point to be decimal, and whether some shows the comma to be.
+    /// Found only if a number is ambiguous, since that may take a pass over the whole table.
+    marks: OnceLock<[bool; 2]>,
+    /// Likewise, how each column spells its numbers.
+    spellings: OnceLock<Vec<Spelling>>,
 }
 
 impl<'a> Table<'a> {
@@ -58,27 +65,26 @@ impl<'a> Table<'a> {
     /// # Errors
     /// If the bytes are not text, or no line near the top has any of the expected names.
     pub fn parse(bytes: &'a [u8], expected: &[&str]) -> Result<Self> {
-        let text = file::decode(bytes)?;
-        let header = Header::find(&text, expected)?;
-        let Cursor {
-            separator,
-            newline,
-            offset,
-            line,
-            ..
-        } = header.body;
+        Self::new(file::decode(bytes)?, expected, false)
+    }
+
+    /// If the table `has_comments`, no line that starts with `#` is a row.
+    pub(crate) fn new(text: Cow<'a, str>, expected: &[&str], has_comments: bool) -> Result<Self> {
+        let header = Header::find(
+            Cursor {
+                has_comments,
+                ..Cursor::new(&text)
+            },
+            expected,
+        )?;
         Ok(Self {
             names: header.names.iter().map(|name| name.to_string()).collect(),
+            index: NameIndex::new(&header.names),
             header_line: header.line,
-            body: Cursor {
-                text: "",
-                separator,
-                newline,
-                offset,
-                line,
-            },
+            body: header.body.in_text(""),
             has_row_names: header.omits_row_names(),
-            decimal_mark: OnceLock::new(),
+            marks: OnceLock::new(),
+            spellings: OnceLock::new(),
             text,
         })
     }
@@ -94,12 +100,7 @@ impl<'a> Table<'a> {
     /// If there is no such column, or more than one.
     pub fn column(&self, name: &str) -> Result<usize> {
         // These names are ours, so no spelling of one is more likely meant than another.
-        let names: Vec<_> = self
-            .names
-            .iter()
-            .map(|other| other.to_lowercase())
-            .collect();
-        let problem = match position_of(name, &names) {
+        let problem = match self.index.position_in_any_case(name) {
             Ok(Some(column)) => return Ok(column),
             Err(problem) => problem,
             Ok(None) => format!(
@@ -110,9 +111,17 @@ impl<'a> Table<'a> {
         Err(Error::on_line(self.header_line, problem))
     }
 
+    /// The position of any column called `name`, in another case only if none has the same.
+    ///
+    /// # Errors
+    /// If there is more than one.
+    pub fn position(&self, name: &str) -> Result<Option<usize>> {
+        (self.index.position(name)).map_err(|problem| Error::on_line(self.header_line, problem))
+    }
+
     /// Whether the table's numbers have a decimal comma. This may take a pass over the table.
     pub fn has_decimal_commas(&self) -> bool {
-        self.decimal_mark() == Some(b',')
+        self.marks() == [false, true]
     }
 
     /// Reads the rows in parallel: `add` gathers consecutive rows into a block, and `merge`
@@ -138,17 +147,40 @@ impl<'a> Table<'a> {
         unmerged.into_iter().try_for_each(merge)
     }
 
-    fn decimal_mark(&self) -> Option<u8> {
+    fn marks(&self) -> [bool; 2] {
         *self
-            .decimal_mark
-            .get_or_init(|| number::decimal_mark(self.body()))
+            .marks
+            .get_or_init(|| number::decimal_marks(self.body()))
+    }
+
+    /// Whether the `mark` of a `number` in `column` is decimal, though it could separate thousands.
+    fn is_decimal(&self, mark: u8, number: &str, column: usize) -> bool {
+        let spelling = || {
+            let spellings = self
+                .spellings
+                .get_or_init(|| Spelling::of_columns(self.body()));
+            spellings
+                .get(column + usize::from(self.has_row_names))
+                .copied()
+                .unwrap_or_default()
+        };
+        // No format writes both 950 and 1.020 for a fraction, which would be 950.000 or 1.02.
+        if number.ends_with('0') && spelling().suits_thousands() {
+            return false;
+        }
+        if (mark, self.body.separator) == (b'.', b',') {
+            return true;
+        }
+        match (mark, self.marks()) {
+            (b'.', [true, false]) | (b',', [false, true]) => true,
+            // Semicolons are the sign of a decimal comma.
+            (b'.', [false, false]) => self.body.separator != b';' && !spelling().suits_thousands(),
+            _ => false,
+        }
     }
 
     fn body(&self) -> Cursor<'_> {
-        Cursor {
-            text: &self.text,
-            ..self.body
-        }
+        self.body.in_text(&self.text)
     }
 
     /// Reads a few blocks for each thread, and moves `next` past them.
@@ -265,16 +297,15 @@ impl Row<'_> {
         let Some(value) = number::parse(text) else {
             return Err(self.bad_number(column, "is not a number; write one like -1234.5"));
         };
-        if number::ambiguous_mark(text).is_some_and(|mark| !self.is_decimal(mark)) {
+        if number::ambiguous_mark(text)
+            .is_some_and(|mark| !self.table.is_decimal(mark, text, column))
+        {
             let problem = "could be a fraction or thousands; \
-                           use one decimal mark throughout, and no thousands separator";
+                           use no thousands separator, and for fractions one decimal mark \
+                           throughout with two or four decimals";
             return Err(self.bad_number(column, problem));
         }
         Ok(Some(value))
-    }
-
-    fn is_decimal(&self, mark: u8) -> bool {
-        (mark, self.table.body.separator) == (b'.', b',') || Some(mark) == self.table.decimal_mark()
     }
 
     #[cold]

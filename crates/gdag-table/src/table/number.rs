@@ -2,6 +2,9 @@
 
 use super::cursor::Cursor;
 
+/// How many rows are examined for a column's [`Spelling`].
+const ROWS_EXAMINED: usize = 10_000;
+
 /// Whether `text` is how R, a spreadsheet or a database writes a missing value.
 pub fn is_missing(text: &str) -> bool {
     matches!(text, "" | "NA" | "N/A" | "n/a" | "#N/A" | "NULL")
@@ -45,11 +48,9 @@ pub(super) fn ambiguous_mark(number: &str) -> Option<u8> {
     ((1..=3).contains(&whole.len()) && !whole.starts_with('0')).then_some(mark)
 }
 
-/// The decimal mark that the numbers in a table's `body` agree on, if they do.
-pub(super) fn decimal_mark(body: Cursor<'_>) -> Option<u8> {
-    if !body.text[body.offset..].contains(',') {
-        return Some(b'.');
-    }
+/// Whether some number in a table's `body` shows the point to be decimal, and some the comma.
+pub(super) fn decimal_marks(body: Cursor<'_>) -> [bool; 2] {
+    let may_have_commas = body.text[body.offset..].contains(',');
     let (mut points, mut commas) = (false, false);
     for cell in body
         .filled_rows()
@@ -60,10 +61,43 @@ pub(super) fn decimal_mark(body: Cursor<'_>) -> Option<u8> {
         points |= is_clear && cell.contains('.');
         // Spreadsheets separate cells by semicolons because the comma is their decimal mark.
         commas |= (is_clear || body.separator == b';') && cell.contains(',');
+        if points && (commas || !may_have_commas) {
+            break;
+        }
     }
-    match (points, commas) {
-        (true, true) => None,
-        (false, true) => Some(b','),
-        (_, false) => Some(b'.'),
+    [points, commas]
+}
+
+/// What the numbers at the top of a column show of how it is written.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Spelling {
+    /// A whole number of three digits, which is what lies just below a thousand.
+    has_hundreds: bool,
+    /// A plain fraction, or a whole number that lacks a thousands separator.
+    is_ungrouped: bool,
+}
+
+impl Spelling {
+    pub fn of_columns(body: Cursor<'_>) -> Vec<Self> {
+        let mut columns = Vec::new();
+        for cells in body.filled_rows().take(ROWS_EXAMINED) {
+            columns.resize(columns.len().max(cells.len()), Self::default());
+            for (column, cell) in columns.iter_mut().zip(&cells) {
+                let digits = cell.trim_start_matches(['+', '-', '\u{2212}']);
+                if digits.bytes().all(|byte| byte.is_ascii_digit()) {
+                    column.has_hundreds |= digits.len() == 3;
+                    column.is_ungrouped |= digits.len() > 3;
+                } else {
+                    column.is_ungrouped |=
+                        ambiguous_mark(cell).is_none() && parse(cell).is_some_and(f64::is_finite);
+                }
+            }
+        }
+        columns
+    }
+
+    /// Whether the column looks like whole numbers with a separator of thousands.
+    pub fn suits_thousands(self) -> bool {
+        self.has_hundreds && !self.is_ungrouped
     }
 }

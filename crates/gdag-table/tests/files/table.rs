@@ -155,3 +155,89 @@ fn an_oversized_file_is_refused_unread() {
     let message = read_file(&file).unwrap_err().to_string();
     assert!(message.contains("at most 4 GB"), "{message}");
 }
+
+#[test]
+fn thousands_among_hundreds_are_refused_with_any_separator() {
+    for separator in [";", ",", "\t", "|"] {
+        let text = "version;y\n1.5;950\n2.5;1.020\n3.5;1.310\n".replace(';', separator);
+        let message = numbers(&text).unwrap_err().to_string();
+        assert!(
+            message.starts_with("line 3: `1.020`") && message.contains("thousands"),
+            "{message}"
+        );
+    }
+    for text in [
+        "x;y\nA;1.234\nB;2.345\n",
+        "x\ty\nA\t1.234\nB\t950\n",
+        "x;y\nA;950\nB;1,020\n",
+    ] {
+        assert!(numbers(text).is_err(), "{text}");
+    }
+    assert_eq!(
+        numbers("x;y\nA;950\nB;1.020\nC;0.5\n").unwrap(),
+        [950.0, 1.02, 0.5]
+    );
+    assert_eq!(numbers("x,y\nA,950\nB,1.125\n").unwrap(), [950.0, 1.125]);
+    assert_eq!(numbers("x,y\nA,950.000\nB,1.020\n").unwrap(), [950.0, 1.02]);
+}
+
+#[test]
+fn other_formats_are_named() {
+    for (bytes, name) in [
+        (&b"PK\x03\x04\x14\0xl/workbook.xml"[..], ".xlsx"),
+        (b"PK\x03\x04\x14\0data.csv", "zip archive"),
+        (b"PAR1\x15\x04\0PAR1", "Parquet"),
+        (b"BZh91AY&SY\xc0", "bzip2"),
+        (b"X\n\0\0\0\x03", ".rds"),
+    ] {
+        let message = Table::parse(bytes, &["y"]).unwrap_err().to_string();
+        assert!(message.contains(name), "{message}");
+    }
+    assert_eq!(numbers("PAR1,y\n1,2\n").unwrap(), [2.0]);
+}
+
+#[test]
+fn spaces_between_columns_are_named() {
+    for text in [
+        "x y\n1 2\n3 4\n",
+        "\"g\" \"y\"\n\"1\" \"a\" 2.5\n",
+        "# note\n  x    y\n  1  2.0\n",
+    ] {
+        for expected in [&["y"][..], &[]] {
+            let message = Table::parse(text.as_bytes(), expected)
+                .unwrap_err()
+                .to_string();
+            assert!(message.contains("separated by spaces"), "{message}");
+        }
+    }
+    assert!(Table::parse(b"field plot\nplot 1\nplot 2\n", &["field plot"]).is_ok());
+}
+
+#[test]
+fn a_gzip_file_may_have_several_members_and_end_in_zeros() {
+    let bytes = [gzip(b"y\n"), gzip(b"1\n"), vec![0; 700]].concat();
+    assert_eq!(read_bytes(&bytes).unwrap(), b"y\n1\n");
+    assert!(read_bytes(&[bytes, vec![1]].concat()).is_err());
+}
+
+#[test]
+fn a_header_may_follow_any_number_of_comments() {
+    assert_eq!(
+        numbers(&("# a,\"b\n".repeat(300) + "x,y\n1,2\n")).unwrap(),
+        [2.0]
+    );
+    assert_eq!(numbers("#,y\n1,2\n").unwrap(), [2.0]);
+}
+
+#[test]
+fn a_misspelt_name_among_thousands_is_found() {
+    let names: Vec<_> = (0..30_000).map(|column| format!("X{column}")).collect();
+    let text = names.join(",") + "\n" + &("1,".repeat(29_999) + "1\n").repeat(5);
+    let mut wanted: Vec<_> = names.iter().step_by(20).map(String::as_str).collect();
+    wanted.push("absent");
+    let table = Table::parse(text.as_bytes(), &wanted).unwrap();
+    for (column, name) in names.iter().enumerate() {
+        assert_eq!(table.position(&name.to_lowercase()).unwrap(), Some(column));
+    }
+    assert!(table.column("absent").is_err());
+}

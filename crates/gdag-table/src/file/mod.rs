@@ -1,13 +1,18 @@
-//! From a file to its text, within stated limits.
+//! From a file to its text, within stated limits; and files that appear whole or not at all.
+
+mod format;
+mod write;
 
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use flate2::read::MultiGzDecoder;
+use flate2::bufread::GzDecoder;
 
 use crate::{Error, Result, memory};
+
+pub use self::write::{check_replaceable, destination, links, replace};
 
 /// The most text in a table. Any count of its bytes, lines or cells therefore fits in 32 bits.
 const MOST_BYTES: usize = 4_000_000_000;
@@ -20,17 +25,24 @@ const ALWAYS_EXPANDED: usize = 100_000_000;
 
 const GZIP_SIGNATURE: [u8; 2] = [0x1f, 0x8b];
 
-/// The bytes of the file at `path`, decompressed if it is in gzip's format.
+/// The bytes of the file at `path`, decompressed if it is in gzip's format. The path `-` is
+/// standard input.
 ///
 /// # Errors
 /// If the file is unreadable or damaged, does not fit in memory, holds more than 4 GB, or expands
 /// more than 250 times to over 100 MB.
 pub fn read_file(path: impl AsRef<Path>) -> Result<Vec<u8>> {
-    let file = File::open(path).map_err(Error::Unreadable)?;
-    let size = file.metadata().map_err(Error::Unreadable)?.len();
-    let size = usize::try_from(size).unwrap_or(usize::MAX);
-    check_size(size)?;
-    let bytes = read_past(MOST_BYTES, file, size, Error::Unreadable)?;
+    let mut bytes = Vec::new();
+    if path.as_ref().as_os_str() == "-" {
+        read_past(MOST_BYTES, io::stdin(), &mut bytes, Error::Unreadable)?;
+    } else {
+        let file = File::open(path).map_err(Error::Unreadable)?;
+        let size = file.metadata().map_err(Error::Unreadable)?.len();
+        let size = usize::try_from(size).unwrap_or(usize::MAX);
+        check_size(size)?;
+        memory::reserve(&mut bytes, size)?;
+        read_past(MOST_BYTES, file, &mut bytes, Error::Unreadable)?;
+    }
     check_size(bytes.len())?;
     if bytes.starts_with(&GZIP_SIGNATURE) {
         decompress(&bytes)
@@ -42,8 +54,13 @@ pub fn read_file(path: impl AsRef<Path>) -> Result<Vec<u8>> {
 /// The text of `bytes`: UTF-8, or UTF-16 after a byte-order mark.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     check_size(bytes.len())?;
-    // Decoding can triple the size, and what is read from valid text takes as much.
-    memory::ensure_room(bytes.len().saturating_mul(3))?;
+    if let Some(format) = format::of(bytes) {
+        return Err(Error::File(format!("this is {format}")));
+    }
+    if encoding_rs::Encoding::utf8_valid_up_to(bytes) < bytes.len() {
+        // Decoding can triple the size.
+        memory::ensure_room(bytes.len().saturating_mul(3))?;
+    }
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     check_size(text.len())?;
     let stray = if malformed {
@@ -60,16 +77,21 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     }
 }
 
-fn decompress(compressed: &[u8]) -> Result<Vec<u8>> {
+fn decompress(mut compressed: &[u8]) -> Result<Vec<u8>> {
     let limit = compressed
         .len()
         .saturating_mul(MOST_EXPANSION)
         .clamp(ALWAYS_EXPANDED, MOST_BYTES);
-    let bytes = read_past(limit, MultiGzDecoder::new(compressed), 0, |error| {
+    let damaged = |error| {
         Error::File(format!(
             "the gzip file is damaged ({error}); copy or compress it again"
         ))
-    })?;
+    };
+    let mut bytes = Vec::new();
+    // A file may have several members, and zeros that fill its last block.
+    while bytes.len() <= limit && compressed.iter().any(|&byte| byte != 0) {
+        read_past(limit, GzDecoder::new(&mut compressed), &mut bytes, damaged)?;
+    }
     check_size(bytes.len())?;
     if bytes.len() > limit {
         return Err(Error::File(format!(
@@ -80,22 +102,26 @@ fn decompress(compressed: &[u8]) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Reads all of `source`, or one byte more than `limit`.
+/// Appends all of `source` to `bytes`, or enough to pass the `limit`.
 fn read_past(
     limit: usize,
-    source: impl Read,
-    expected: usize,
+    mut source: impl Read,
+    bytes: &mut Vec<u8>,
     failure: impl Fn(io::Error) -> Error,
-) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    memory::reserve(&mut bytes, expected)?;
-    match source.take(limit as u64 + 1).read_to_end(&mut bytes) {
-        Ok(_) => Ok(bytes),
-        Err(error) if error.kind() == io::ErrorKind::OutOfMemory => {
-            Err(Error::OutOfMemory { bytes: bytes.len() })
+) -> Result<()> {
+    let mut chunk = vec![0; 1 << 16];
+    while bytes.len() <= limit {
+        match source.read(&mut chunk) {
+            Ok(0) => break,
+            Ok(count) => {
+                memory::reserve(bytes, count)?;
+                bytes.extend_from_slice(&chunk[..count]);
+            }
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(failure(error)),
         }
-        Err(error) => Err(failure(error)),
     }
+    Ok(())
 }
 
 fn check_size(bytes: usize) -> Result<()> {
