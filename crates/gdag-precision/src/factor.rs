@@ -134,14 +134,14 @@ impl Factor {
         cancellation: &Cancellation,
     ) -> Result<Samples> {
         let (mut buffer, stride) = (allocate(count, self.pattern.variables())?, padded(count));
-        let mut sums = vec![0.0; stride];
+        let mut sums = allocate(count, 1)?;
         for row in (0..self.pattern.variables()).rev() {
             cancellation.check()?;
             let ((indices, entries), values) = (self.row(row), &*buffer);
             let parents = (self.pattern).columns(&indices[1..], Columns { values, stride });
             combine(&mut sums, &entries[1..], &parents.collect::<Vec<_>>());
             let start = self.pattern.variable(indices[0]) as usize * stride;
-            for (value, sum) in buffer[start..][..count].iter_mut().zip(&sums) {
+            for (value, sum) in buffer[start..][..count].iter_mut().zip(&*sums) {
                 let noise: f64 = StandardNormal.sample(rng);
                 *value = (noise - sum) / entries[0];
             }

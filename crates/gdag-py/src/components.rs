@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use crate::error::{Result, choose, invalid};
 use crate::expressions::Expressions;
 use crate::matrix::Matrix;
+use crate::memory::copied;
 use crate::model::Model;
 use crate::runtime::Job;
 
@@ -88,7 +89,7 @@ impl Process {
         steps: crate::Given<i64>,
         rho: &Expressions,
     ) -> Result<Self> {
-        let steps = steps.as_array().to_vec();
+        let steps = copied(&steps)?;
         model.build(py, |model| {
             Ok(Self(Inner::ar1_at(model, &steps, rho.coefficient()?)?))
         })

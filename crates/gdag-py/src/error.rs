@@ -31,15 +31,6 @@ pub fn choose<T: Copy>(what: &str, name: &str, options: &[(&str, T)]) -> Result<
     })
 }
 
-/// An empty vector with room for `count` items, or a `MemoryError` where Rust would abort.
-pub fn with_room<T>(count: usize) -> Result<Vec<T>> {
-    let mut items = Vec::new();
-    items.try_reserve_exact(count).map_err(|_| {
-        PyMemoryError::new_err(format!("there is not the memory for {count} terms"))
-    })?;
-    Ok(items)
-}
-
 impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
         match error {

@@ -5,8 +5,9 @@ use numpy::{IntoPyArray, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use crate::Array;
-use crate::error::{Result, invalid, with_room};
+use crate::error::{Result, invalid};
 use crate::expressions::{Element, Expressions};
+use crate::memory::{ensure_room, with_room};
 use crate::model::Model;
 use crate::runtime::is_inside_job;
 
@@ -31,7 +32,9 @@ pub fn evaluate<'py>(
         )));
     }
     values.extend(model.values.iter().skip(values.len()));
-    let coefficients: Vec<Coefficient> = terms().map(|term| term.coefficient).collect();
+    let mut coefficients: Vec<Coefficient> = with_room(expressions.size(expressions.len()))?;
+    coefficients.extend(terms().map(|term| term.coefficient));
+    ensure_room(coefficients.len(), size_of::<f64>())?;
     let evaluate = || Ok(model.shared.model.values_at(&coefficients, &values)?);
     let coefficients = match is_inside_job() {
         // A Gibbs update reads its draw from one of the pool's threads.

@@ -5,8 +5,9 @@ use numpy::IntoPyArray;
 use pyo3::exceptions::{PyIndexError, PyTypeError};
 use pyo3::prelude::*;
 
-use crate::error::{Result, invalid, with_room};
+use crate::error::{Result, invalid};
 use crate::matrix::Matrix;
+use crate::memory::{collected, copied, with_room};
 use crate::{Array, Given};
 
 /// A coefficient times a node, or alone. Unlike gdag's own, it can be taken apart.
@@ -38,8 +39,8 @@ impl Expressions {
     }
 
     #[staticmethod]
-    fn numbers(values: Given) -> Self {
-        Self(Storage::Numbers(values.as_array().to_vec()))
+    fn numbers(values: Given) -> Result<Self> {
+        Ok(Self(Storage::Numbers(copied(&values)?)))
     }
 
     #[staticmethod]
@@ -49,7 +50,9 @@ impl Expressions {
             .map(|part| part.nodes())
             .collect::<Option<Vec<_>>>()
         {
-            return Ok(Self(Storage::Nodes(nodes.concat())));
+            let mut all = with_room(nodes.iter().map(|part| part.len()).sum())?;
+            all.extend(nodes.into_iter().flatten());
+            return Ok(Self(Storage::Nodes(all)));
         }
         let mut elements = parts.iter().flat_map(|part| part.elements());
         let len = parts.iter().map(|part| part.len()).sum();
@@ -66,10 +69,12 @@ impl Expressions {
         }
         let positions = positions.iter();
         match &self.0 {
-            Storage::Numbers(all) => Ok(Self(Storage::Numbers(
-                positions.map(|&at| all[at]).collect(),
-            ))),
-            Storage::Nodes(all) => Ok(Self(Storage::Nodes(positions.map(|&at| all[at]).collect()))),
+            Storage::Numbers(all) => Ok(Self(Storage::Numbers(collected(
+                positions.map(|&at| all[at]),
+            )?))),
+            Storage::Nodes(all) => Ok(Self(Storage::Nodes(collected(
+                positions.map(|&at| all[at]),
+            )?))),
             Storage::Sums { .. } => {
                 let mut elements = positions.map(|&position| self.at(position));
                 let size = elements.clone().map(Element::size).sum();
@@ -123,7 +128,7 @@ impl Expressions {
             .nodes()
             .ok_or_else(|| invalid("only nodes have indices"))?;
         let indices = nodes.iter().map(|node| node.index() as i64);
-        Ok(indices.collect::<Vec<_>>().into_pyarray(py))
+        Ok(collected(indices)?.into_pyarray(py))
     }
 
     fn has_nodes(&self) -> bool {
@@ -202,7 +207,11 @@ impl Expressions {
     }
 
     pub fn coefficients(&self) -> Result<Vec<Coefficient>> {
-        self.elements().map(Element::coefficient).collect()
+        let mut coefficients = with_room(self.len())?;
+        for element in self.elements() {
+            coefficients.push(element.coefficient()?);
+        }
+        Ok(coefficients)
     }
 
     pub fn coefficient(&self) -> Result<Coefficient> {

@@ -16,6 +16,7 @@ mod fitted;
 mod formula;
 mod frame;
 mod matrix;
+mod memory;
 mod model;
 mod nodes;
 mod posterior;

@@ -1,10 +1,14 @@
 //! Sparse matrices, on their way from SciPy and back.
 
+use std::iter::once;
+
 use gdag::precision::Entry;
+use gdag_table::memory::extend;
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
 use crate::error::{Result, invalid};
+use crate::memory::copied;
 use crate::{Array, Given};
 
 /// The rows, columns and values of a matrix's entries.
@@ -23,8 +27,8 @@ pub struct Matrix {
 impl Matrix {
     #[new]
     fn new(width: usize, starts: Given<usize>, columns: Given<u32>, values: Given) -> Result<Self> {
-        let (starts, columns) = (starts.as_array().to_vec(), columns.as_array().to_vec());
-        let values = values.as_array().to_vec();
+        let (starts, columns) = (copied(&starts)?, copied(&columns)?);
+        let values = copied(&values)?;
         let is_sound = starts.is_sorted()
             && starts.last().is_some_and(|&end| end <= columns.len())
             && columns.len() == values.len()
@@ -81,11 +85,16 @@ impl Matrix {
     }
 }
 
-pub fn triplets(py: Python<'_>, entries: impl Iterator<Item = Entry>) -> Triplets<'_> {
-    let (rows, columns, values): (Vec<_>, Vec<_>, Vec<_>) = entries.collect();
-    (
+pub fn triplets(py: Python<'_>, entries: impl Iterator<Item = Entry>) -> Result<Triplets<'_>> {
+    let (mut rows, mut columns, mut values) = (Vec::new(), Vec::new(), Vec::new());
+    for (row, column, value) in entries {
+        extend(&mut rows, once(row))?;
+        extend(&mut columns, once(column))?;
+        extend(&mut values, once(value))?;
+    }
+    Ok((
         rows.into_pyarray(py),
         columns.into_pyarray(py),
         values.into_pyarray(py),
-    )
+    ))
 }

@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use gdag::components::Effects;
-use numpy::PyArray1;
 use pyo3::prelude::*;
 
 use crate::components::Process;
@@ -12,6 +11,7 @@ use crate::dual::{Dual, Operand};
 use crate::error::{Error, Result, invalid};
 use crate::expressions::{Expressions, Storage, Term};
 use crate::matrix::Matrix;
+use crate::memory::{array, collected, ensure_room, with_room};
 use crate::nodes::{Block, Measure, with_noise};
 use crate::prior::Prior;
 use crate::runtime::{Job, Raised};
@@ -43,6 +43,10 @@ impl Shared {
         let mut job = Job::new(status);
         job.raised = self.raised.clone();
         job
+    }
+
+    fn ensure_room_for_a_copy(&self) -> Result<()> {
+        ensure_room(1, self.model.bytes())
     }
 
     /// Names the node of an error, if it is in a named array.
@@ -84,14 +88,15 @@ impl Model {
         self.clone()
     }
 
-    fn prior(&self) -> Self {
+    fn prior(&self) -> Result<Self> {
+        self.shared.ensure_room_for_a_copy()?;
         let shared = Arc::new(Shared {
             model: self.shared.model.prior(),
             arrays: self.shared.arrays.clone(),
             raised: self.shared.raised.clone(),
         });
         let values = self.values.clone();
-        Self { shared, values }
+        Ok(Self { shared, values })
     }
 
     /// The numbers of latent and of observed nodes.
@@ -100,8 +105,10 @@ impl Model {
         (model.latent_count(), model.observed_count())
     }
 
-    fn nodes(&self) -> Expressions {
-        Expressions(Storage::Nodes(self.shared.model.nodes().collect()))
+    fn nodes(&self) -> Result<Expressions> {
+        let mut nodes = with_room(self.shared.model.len())?;
+        nodes.extend(self.shared.model.nodes());
+        Ok(Expressions(Storage::Nodes(nodes)))
     }
 
     fn describe(&mut self, py: Python<'_>) -> Result<String> {
@@ -115,7 +122,7 @@ impl Model {
         let value = value.unwrap_or(prior.0.centre());
         admit(name, &prior.0, value)?;
         self.values.push(value);
-        Expressions::of_coefficients(&[self.edit().parameter(name, prior.0.clone()).into()])
+        Expressions::of_coefficients(&[self.edit()?.parameter(name, prior.0.clone()).into()])
     }
 
     #[setter]
@@ -185,9 +192,9 @@ impl Model {
             name: name.as_deref(),
         };
         let first = self.shared.model.len();
-        let nodes = block.add_to(self.edit())?;
+        let nodes = block.add_to(self.edit()?)?;
         match (name, &nodes[..]) {
-            (Some(name), &[node]) => drop(self.edit().name(node, name)),
+            (Some(name), &[node]) => drop(self.edit()?.name(node, name)),
             (Some(name), _) => Arc::make_mut(&mut self.shared)
                 .arrays
                 .push((first..first + count, name)),
@@ -205,15 +212,15 @@ impl Model {
                 "a constraint has the value {value}; expected a finite number"
             )));
         }
-        let model = self.edit();
+        let (mut nodes, model) = (with_room(values.len())?, self.edit()?);
         let constrain = |(index, &value)| model.constrain(expressions.at(index), value);
-        let nodes = values.iter().enumerate().map(constrain).collect();
+        nodes.extend(values.iter().enumerate().map(constrain));
         Ok(Expressions(Storage::Nodes(nodes)))
     }
 
     fn announce(&mut self, expressions: &Expressions) -> Result<()> {
         expressions.expect_finite()?;
-        let model = self.edit();
+        let model = self.edit()?;
         expressions
             .elements()
             .for_each(|element| model.announce(element));
@@ -231,7 +238,9 @@ impl Model {
         let field = self.build(py, |model| {
             Ok(with_noise!(measure, scale, |scale| model.field(name, &process.0, scale))?)
         })?;
-        Ok(Expressions(Storage::Nodes(field.nodes().to_vec())))
+        Ok(Expressions(Storage::Nodes(collected(
+            field.nodes().iter().copied(),
+        )?)))
     }
 
     /// The Cholesky factor, by rows, of the correlation matrix with these partial correlations.
@@ -259,10 +268,7 @@ impl Model {
         let shared = self.at_current_values()?;
         let simulate = || Ok(shared.model.simulate(&mut gdag::seeded(seed))?);
         let draw = shared.job("Simulating").run(py, simulate);
-        Ok(PyArray1::from_slice(
-            py,
-            draw.map_err(|error| shared.explain(error))?.values(),
-        ))
+        array(py, draw.map_err(|error| shared.explain(error))?.values())
     }
 }
 
@@ -291,7 +297,7 @@ impl Model {
         let parameters: Vec<_> = self.shared.model.parameters().collect();
         for (parameter, value) in parameters.into_iter().zip(self.values.clone()) {
             if self.shared.model.get(parameter)? != value {
-                self.edit().set(parameter, value)?;
+                self.edit()?.set(parameter, value)?;
             }
         }
         Ok(self.shared.clone())
@@ -305,10 +311,13 @@ impl Model {
     ) -> Result<T> {
         self.at_current_values()?;
         let job = self.shared.job("Building the model");
-        job.run(py, || change(self.edit()))
+        job.run(py, || change(self.edit()?))
     }
 
-    fn edit(&mut self) -> &mut gdag::Model {
-        &mut Arc::make_mut(&mut self.shared).model
+    fn edit(&mut self) -> Result<&mut gdag::Model> {
+        if Arc::strong_count(&self.shared) > 1 {
+            self.shared.ensure_room_for_a_copy()?;
+        }
+        Ok(&mut Arc::make_mut(&mut self.shared).model)
     }
 }

@@ -7,9 +7,10 @@ use gdag::{Coefficient, Label, Linear, Node};
 use numpy::ndarray::ArrayView1;
 use pyo3::prelude::*;
 
-use crate::error::{Error, Result, choose, invalid, with_room};
+use crate::error::{Error, Result, choose, invalid};
 use crate::expressions::{Element, Expressions, Storage};
 use crate::matrix::Matrix;
+use crate::memory::with_room;
 
 /// Smaller blocks leave the model to grow by doubling, which reserving exactly would defeat.
 const LEAST_TO_RESERVE: usize = 1 << 16;

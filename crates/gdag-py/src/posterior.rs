@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use gdag::{Arithmetic, Draw};
-use numpy::{IntoPyArray, PyArray1};
+use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
-use crate::error::{Result, with_room};
+use crate::error::Result;
 use crate::expressions::Expressions;
+use crate::memory::{array, copied, ensure_room, with_room};
 use crate::model::Model;
 use crate::solver::{Conditions, Solver};
 use crate::{Array, Given};
@@ -48,7 +49,7 @@ impl Posterior {
         Ok((
             Self { solver, conditions },
             likelihood,
-            PyArray1::from_slice(py, draw.values()),
+            array(py, draw.values())?,
         ))
     }
 
@@ -61,6 +62,7 @@ impl Posterior {
 
     /// Of every node, unless there are `expressions`.
     fn means<'py>(&self, py: Python<'py>, expressions: Option<&Expressions>) -> Result<Array<'py>> {
+        self.ensure_room_for(expressions)?;
         self.ask_vector(py, "Finding means", |posterior| match expressions {
             Some(few) if !self.are_most_nodes(few) => {
                 few.elements().map(|one| posterior.mean(one)).collect()
@@ -75,6 +77,7 @@ impl Posterior {
         py: Python<'py>,
         expressions: Option<&Expressions>,
     ) -> Result<Array<'py>> {
+        self.ensure_room_for(expressions)?;
         self.ask_vector(py, "Finding variances", |posterior| match expressions {
             Some(few) if !self.are_most_nodes(few) => {
                 posterior.variances_of(few.len(), |index| few.at(index))
@@ -90,6 +93,7 @@ impl Posterior {
         b: &Expressions,
     ) -> Result<Array<'py>> {
         let pairs = 0..a.common_len(b)?;
+        ensure_room(pairs.len(), 2 * size_of::<f64>())?;
         self.ask_vector(py, "Finding covariances", |posterior| {
             pairs
                 .map(|index| posterior.covariance(a.at(index), b.at(index)))
@@ -125,7 +129,7 @@ impl Posterior {
     }
 
     fn log_density(&self, py: Python<'_>, values: Given) -> Result<f64> {
-        let values = values.as_array().to_vec();
+        let values = copied(&values)?;
         self.ask(py, "Conditioning", |posterior| {
             posterior.log_density(&values)
         })
@@ -158,6 +162,12 @@ impl Posterior {
         question: impl FnOnce(&mut gdag::Posterior<'_>) -> gdag::Result<Vec<f64>> + Send,
     ) -> Result<Array<'py>> {
         Ok(self.ask(py, status, question)?.into_pyarray(py))
+    }
+
+    /// An answer may be selected from one for every node, or be gathered in a vector that doubles.
+    fn ensure_room_for(&self, expressions: Option<&Expressions>) -> Result<()> {
+        let count = expressions.map_or(self.conditions.shared.model.len(), Expressions::len);
+        ensure_room(count, 2 * size_of::<f64>())
     }
 
     /// Whether these are many plain nodes, all of them this posterior's.

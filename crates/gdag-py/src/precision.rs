@@ -6,9 +6,10 @@ use gdag::precision::{self, Entry, Estimator, Graph, Mean, Order, PrecisionMatri
 use numpy::{IntoPyArray, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use crate::error::{Result, choose, with_room};
+use crate::error::{Result, choose};
 use crate::expressions::{Expressions, Storage};
 use crate::matrix::{Matrix, Triplets, triplets};
+use crate::memory::{copied, with_room};
 use crate::model::Model;
 use crate::runtime::{Job, wait_for};
 use crate::{Array, Given};
@@ -92,7 +93,7 @@ impl FactorPattern {
         self.0.order().collect::<Vec<_>>().into_pyarray(py)
     }
 
-    fn positions<'py>(&self, py: Python<'py>) -> Triplets<'py> {
+    fn positions<'py>(&self, py: Python<'py>) -> Result<Triplets<'py>> {
         triplets(
             py,
             self.0.positions().map(|(row, column)| (row, column, 1.0)),
@@ -111,7 +112,7 @@ pub struct Factor(precision::Factor);
 impl Factor {
     #[new]
     fn new(py: Python<'_>, pattern: &FactorPattern, theta: Given) -> Result<Self> {
-        let theta = theta.as_array().to_vec();
+        let theta = copied(&theta)?;
         Job::new("Reading the factor").run(py, || {
             Ok(Self(precision::Factor::from_theta(&pattern.0, &theta)?))
         })
@@ -133,13 +134,13 @@ impl Factor {
         self.0.theta().into_pyarray(py)
     }
 
-    fn entries<'py>(&self, py: Python<'py>) -> Triplets<'py> {
+    fn entries<'py>(&self, py: Python<'py>) -> Result<Triplets<'py>> {
         triplets(py, self.0.entries())
     }
 
     fn precision<'py>(&self, py: Python<'py>) -> Result<Triplets<'py>> {
         let matrix = Job::new("Multiplying").run(py, || Ok(self.0.precision()?))?;
-        Ok(triplets(py, both_triangles(&matrix)))
+        triplets(py, both_triangles(&matrix))
     }
 
     fn sample<'py>(&self, py: Python<'py>, count: usize, seed: u64) -> Result<Array<'py>> {
@@ -192,12 +193,12 @@ impl Likelihood {
     }
 
     fn value(&self, py: Python<'_>, theta: Given) -> Result<f64> {
-        let (likelihood, theta) = (&mut *wait_for(py, &self.0)?, theta.as_array().to_vec());
+        let (likelihood, theta) = (&mut *wait_for(py, &self.0)?, copied(&theta)?);
         Job::new("Evaluating").run(py, || Ok(likelihood.value(&theta)?))
     }
 
     fn value_and_gradient<'py>(&self, py: Python<'py>, theta: Given) -> Result<(f64, Array<'py>)> {
-        let (likelihood, theta) = (&mut *wait_for(py, &self.0)?, theta.as_array().to_vec());
+        let (likelihood, theta) = (&mut *wait_for(py, &self.0)?, copied(&theta)?);
         let mut gradient = vec![0.0; theta.len()];
         let value = Job::new("Evaluating").run(py, || {
             Ok(likelihood.value_and_gradient(&theta, &mut gradient)?)
@@ -223,13 +224,15 @@ fn returned<'py>(
     py: Python<'py>,
     estimate: precision::Estimate,
     matrix: Option<PrecisionMatrix>,
-) -> Estimate<'py> {
-    (
+) -> Result<Estimate<'py>> {
+    Ok((
         Factor(estimate.factor),
         estimate.mean.into_pyarray(py),
         estimate.negative_log_likelihood,
-        matrix.map(|matrix| triplets(py, both_triangles(&matrix))),
-    )
+        matrix
+            .map(|matrix| triplets(py, both_triangles(&matrix)))
+            .transpose()?,
+    ))
 }
 
 #[pyfunction]
@@ -244,7 +247,7 @@ pub fn fit_precision<'py>(
     let estimate = job.run(py, || {
         Ok(estimator(&job, mean, prior)?.fit(&pattern.0, &samples)?)
     })?;
-    Ok(returned(py, estimate, None))
+    returned(py, estimate, None)
 }
 
 #[pyfunction]
@@ -262,5 +265,5 @@ pub fn select_precision<'py>(
         let estimate = estimator(&job, mean, prior)?.select(&graph(matrix)?, order, &samples)?;
         Ok((estimate.precision()?, estimate))
     })?;
-    Ok(returned(py, estimate, Some(matrix)))
+    returned(py, estimate, Some(matrix))
 }

@@ -10,6 +10,7 @@ use pyo3::prelude::*;
 use crate::Given;
 use crate::error::{Result, choose, invalid};
 use crate::expressions::Expressions;
+use crate::memory::copied;
 use crate::model::Model;
 use crate::runtime::Job;
 use crate::solver::Solver;
@@ -133,8 +134,13 @@ pub fn diagnose(
     chains: usize,
     values: Given,
 ) -> Result<Diagnosis> {
-    let draws = Draws::new(names, chains, values.as_array().to_vec()).map_err(invalid)?;
-    Job::new("Diagnosing").run(py, || Ok(Diagnosis::new(&draws, &Summary::new(&draws))))
+    let draws = Draws::new(names, chains, copied(&values)?).map_err(invalid)?;
+    Job::new("Diagnosing").run(py, || {
+        Ok(Diagnosis::new(
+            &draws,
+            &gdag_table::draws::summarise(&draws)?,
+        ))
+    })
 }
 
 /// What the sampler did for each draw.

@@ -1,3 +1,6 @@
+import sys
+import types
+
 import arviz
 import numpy as np
 import pytest
@@ -87,3 +90,21 @@ def test_a_diagnosis_has_the_names_of_the_command_line(rng):
     assert_allclose(
         diagnosis.variables.loc["x", ["q5", "median", "q95"]], np.quantile(draws, [0.05, 0.5, 0.95])
     )
+
+
+def test_names_suit_the_trees_of_arviz_1(series, monkeypatch):
+    xarray = pytest.importorskip("xarray", minversion="2024.10")
+
+    def from_dict(groups):
+        def dataset(group):
+            return xarray.Dataset({name: (("chain", "draw"), group[name]) for name in group})
+
+        return xarray.DataTree.from_dict({name: dataset(groups[name]) for name in groups})
+
+    arviz = types.SimpleNamespace(__version__="1.0.0", from_dict=from_dict)
+    monkeypatch.setitem(sys.modules, "arviz", arviz)
+    model, x = series
+    samples = model.sample(20, record={"I(x/10)": x[0] / 10, "draw": x[1]})
+    posterior = samples.to_arviz()["posterior"]
+    assert (posterior["I(x÷10)"].to_numpy() == samples["I(x/10)"]).all()
+    assert (posterior["draw_"].to_numpy() == samples["draw"]).all()

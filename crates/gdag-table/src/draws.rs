@@ -17,7 +17,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use gdag::sampling::Draws;
+use gdag::sampling::{Draws, Summary};
 
 use crate::error::excerpt;
 use crate::table::{NameIndex, is_missing};
@@ -141,6 +141,17 @@ pub fn join(first: &Draws, later: &Draws) -> Result<Draws> {
         values,
     )
     .map_err(|error| Error::File(error.to_string()))
+}
+
+/// The estimates and diagnostics of `draws`.
+///
+/// # Errors
+/// If there is no room to rank and transform the variables, one for each thread at a time.
+pub fn summarise(draws: &Draws) -> Result<Summary> {
+    const BYTES_PER_DRAW: usize = 200;
+    let at_once = draws.names().len().min(rayon::current_num_threads());
+    memory::ensure_room(at_once * draws.chains() * draws.length() * BYTES_PER_DRAW)?;
+    Ok(Summary::new(draws))
 }
 
 /// A chain's label after its length, so that whole numbers sort by value.

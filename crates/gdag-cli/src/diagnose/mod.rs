@@ -38,7 +38,7 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
     let spinner = progress::spinner("Reading");
     let draws = read(&arguments.draws)?;
     spinner.set_message("Summarising");
-    let summary = Summary::new(&draws);
+    let summary = gdag_table::draws::summarise(&draws)?;
     if let Some(plot) = &arguments.plot {
         spinner.set_message("Drawing");
         self::plot(plot, (&draws, &summary), &arguments.variable, cancellation)?;

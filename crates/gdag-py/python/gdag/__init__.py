@@ -61,3 +61,8 @@ __all__ = [
     "stack",
     "threads",
 ]
+
+# Pickles then hold the public names, which stay when a class moves.
+for _name in __all__:
+    if getattr(globals()[_name], "__module__", "").startswith("gdag._") and _name != "Dual":
+        globals()[_name].__module__ = __name__

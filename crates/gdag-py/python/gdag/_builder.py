@@ -15,20 +15,18 @@ from . import _native
 from ._arrays import Floats, Matrix, Shape, as_shape, count, floats, native_matrix
 from ._components import Process
 from ._errors import Error, expect
-from ._expression import Expression, Linear, Node, Origins, Parameter, common_shape, expression
+from ._expression import Expression, Linear, Node, Parameter, common_shape
+from ._handles import ModelBase
 from ._noise import Flat, Noise, Sd, checked
 from ._prior import Prior
 
 Coefficients: TypeAlias = "Matrix | tuple[Linear, Matrix] | list[Matrix | tuple[Linear, Matrix]]"
 
 
-class Builder:
+class Builder(ModelBase):
     def __init__(self) -> None:
-        self._native = _native.Model()
+        super().__init__()
         self._parameters: list[Parameter] = []
-        # What new handles carry. A copy also accepts those that were made before it.
-        self._origins: Origins = frozenset([object()])
-        self._accepted = self._origins
 
     def latent(
         self,
@@ -166,18 +164,6 @@ class Builder:
         measured = noise._measure, spreads._spread(shape)
         nodes = self._native.add(size, values, means._spread(shape), measured, within, name)
         return Node(nodes, shape, self._origins)
-
-    def _own(self, value: object) -> Expression:
-        found = expression(value)
-        self._expect_own(found._origins)
-        return found
-
-    def _expect_own(self, origins: Origins) -> None:
-        if not origins <= self._accepted:
-            raise Error(
-                "the call mentions a node or parameter of another model; "
-                "use the handles that this model returned"
-            )
 
 
 def _pairs(coefficients: Any) -> list[tuple[Linear, Matrix]]:

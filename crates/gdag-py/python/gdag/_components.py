@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,8 @@ from ._arrays import Matrix, Shape, count, floats, integers, native_matrix, with
 from ._errors import Error, expect
 from ._expression import Linear, Origins, expression
 from ._graph import read_graph
+from ._handles import ModelBase
 from ._table import as_label
-
-if TYPE_CHECKING:
-    from ._builder import Builder
 
 
 class Neighbours:
@@ -108,34 +106,34 @@ class Process:
         return Process(_native.Process.seasonal(_length(length), count(period, "the period")))
 
     @staticmethod
-    def ar1(model: Builder, length: int, rho: Linear) -> Process:
+    def ar1(model: ModelBase, length: int, rho: Linear) -> Process:
         """A stationary series with variance 1 and correlation `rho` between neighbours."""
         native = _native.Process.ar1(model._native, _length(length), model._own(rho)._flat)
         return Process(native, model._origins)
 
     @staticmethod
-    def ar1_at(model: Builder, steps: ArrayLike, rho: Linear) -> Process:
+    def ar1_at(model: ModelBase, steps: ArrayLike, rho: Linear) -> Process:
         """The values of `ar1` at these ascending steps alone. A gap costs nothing."""
         at = integers(steps, 1, "the steps")
         native = _native.Process.ar1_at(model._native, at, model._own(rho)._flat)
         return Process(native, model._origins)
 
     @staticmethod
-    def autoregression(model: Builder, length: int, partials: Linear) -> Process:
+    def autoregression(model: ModelBase, length: int, partials: Linear) -> Process:
         """A stationary autoregression with variance 1, from its partial autocorrelations."""
         flat = model._own(partials)._flat
         native = _native.Process.autoregression(model._native, _length(length), flat)
         return Process(native, model._origins)
 
     @staticmethod
-    def arma(model: Builder, length: int, ar: Linear = (), ma: Linear = ()) -> Process:
+    def arma(model: ModelBase, length: int, ar: Linear = (), ma: Linear = ()) -> Process:
         """A stationary ARMA series with these coefficients, whose innovations have variance 1."""
         lags = model._own(ar)._flat, model._own(ma)._flat
         return Process(_native.Process.arma(model._native, _length(length), *lags), model._origins)
 
     @staticmethod
     def dynamic(
-        model: Builder,
+        model: ModelBase,
         length: int,
         transition: Linear,
         covariance: Linear,
@@ -184,7 +182,7 @@ class Process:
 
     @staticmethod
     def matern(
-        model: Builder,
+        model: ModelBase,
         points: ArrayLike,
         range: Linear,
         *,
@@ -214,7 +212,7 @@ class Process:
         return Process(_native.Process.besag(_graph(neighbours)))
 
     @staticmethod
-    def car(model: Builder, neighbours: Neighbours | Matrix, rho: Linear) -> Process:
+    def car(model: ModelBase, neighbours: Neighbours | Matrix, rho: Linear) -> Process:
         """The proper conditional autoregression, with precision `degrees - rho * adjacency`."""
         native = _native.Process.car(model._native, _graph(neighbours), model._own(rho)._flat)
         return Process(native, model._origins)

@@ -9,9 +9,10 @@ import pandas as pd
 
 from ._arrays import Floats
 from ._expression import Parameter
+from ._stored import Stored
 
 
-class Estimates:
+class Estimates(Stored):
     """The result of a search for a maximum. Print it for a table, or index it by a parameter.
 
     It knows the parameters by name, so it pickles, and serves a model that is built again.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, TypeVar, cast
+from typing import Any, NoReturn, TypeAlias, TypeVar, cast
 
 import numpy as np
 import scipy.sparse
@@ -12,9 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import Matrix, Shape, floats, native_matrix, shaped, sparse
 from ._native import Expressions
-
-if TYPE_CHECKING:
-    from ._prior import Prior
+from ._prior import Prior
 
 Linear: TypeAlias = "Expression | ArrayLike | Sequence[Linear]"
 Origins: TypeAlias = frozenset[object]

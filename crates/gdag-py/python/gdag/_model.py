@@ -203,9 +203,6 @@ class Model(Builder):
             "and pass estimates, samples and arrays between them"
         )
 
-    def __len__(self) -> int:
-        return sum(self._native.counts())
-
     def __repr__(self) -> str:
         nodes = f"{self.latent_count} latent and {self.observed_count} observed nodes"
         return f"<gdag.Model of {nodes}, with parameters {self._names()}>"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,9 +10,7 @@ from numpy.typing import ArrayLike
 from . import _arrays, _native
 from ._arrays import Floats, Seed, as_seed, shaped, vector
 from ._expression import Linear, Node, Parameter, common_shape
-
-if TYPE_CHECKING:
-    from ._model import Model
+from ._handles import ModelBase
 
 
 class Accuracy(NamedTuple):
@@ -36,7 +34,7 @@ class Draw:
         values: The value of every node by its `index`, with a row for each draw if several.
     """
 
-    def __init__(self, model: Model, parameters: list[float], values: Floats) -> None:
+    def __init__(self, model: ModelBase, parameters: list[float], values: Floats) -> None:
         self._model = model
         self._parameters = parameters
         self.values = values
@@ -69,7 +67,11 @@ class Posterior:
     """
 
     def __init__(
-        self, model: Model, parameters: list[float], native: _native.Posterior, likelihood: float
+        self,
+        model: ModelBase,
+        parameters: list[float],
+        native: _native.Posterior,
+        likelihood: float,
     ) -> None:
         self._model = model
         self._parameters = parameters

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from . import _native
+from ._stored import Stored
 
 
-class Prior:
+class Prior(Stored):
     """The prior of one parameter, from one of the static methods. Its support also bounds a fit."""
 
     def __init__(self, family: str, *numbers: float) -> None:
@@ -66,8 +67,11 @@ class Prior:
         """The normalised log density, which is minus infinity outside the support."""
         return self._native.log_density(value)
 
-    def __reduce__(self) -> tuple[type[Prior], tuple[object, ...]]:
-        return Prior, (self._family, *self._numbers)
+    def _state(self) -> tuple[str, tuple[float, ...]]:
+        return self._family, self._numbers
+
+    def _restore(self, state: tuple[str, tuple[float, ...]], version: int) -> None:
+        Prior.__init__(self, state[0], *state[1])
 
     def __repr__(self) -> str:
         return f"{self._family}({', '.join(map(repr, self._numbers))})"

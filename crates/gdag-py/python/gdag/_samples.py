@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from . import _native
 from ._arrays import Floats, Shape, as_seed, count, floats
 from ._errors import Error
+from ._stored import Stored
 
 Method: TypeAlias = Literal["automatic", "independence", "random_walk", "nuts", "gibbs"]
 
@@ -43,7 +44,7 @@ class Settings(NamedTuple):
         return self._replace(seed=as_seed(self.seed))
 
 
-class Diagnosis:
+class Diagnosis(Stored):
     """Estimates and diagnostics of draws, as in R's `posterior`. It prints a table and a verdict.
 
     Attributes:
@@ -102,18 +103,28 @@ class Samples(Diagnosis):
         return self.draws[element_names(name, shape)].to_numpy().reshape(self._extents + shape)
 
     def to_arviz(self) -> Any:
-        """The draws and the sampler's statistics for ArviZ, which must be installed."""
+        """The draws and the sampler's statistics for ArviZ, which must be installed.
+
+        A variable called `chain` or `draw` gains an underscore. From ArviZ 1, whose trees allow no
+        slash in a name, `I(x/10)` becomes `I(x÷10)`.
+        """
         import arviz
 
+        is_old = arviz.__version__.startswith("0.")
+        posterior: dict[str, Floats] = {}
+        for name in self._shapes:
+            label = name if is_old else name.replace("/", "÷")
+            while label in ("chain", "draw") or (label != name and label in self._shapes):
+                label += "_"
+            posterior[label] = self[name]
         groups = {
-            "posterior": {name: self[name] for name in self._shapes},
+            "posterior": posterior,
             "sample_stats": {
                 theirs: self.statistics[ours].to_numpy().reshape(self._extents)
                 for theirs, ours in ARVIZ_STATISTICS.items()
                 if self.statistics[ours].notna().any()
             },
         }
-        is_old = arviz.__version__.startswith("0.")
         return arviz.from_dict(**groups) if is_old else arviz.from_dict(groups)
 
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from . import _native
-
-if TYPE_CHECKING:
-    from ._model import Model
+from ._handles import ModelBase
+from ._stored import VERSION, Stored
 
 _Settings: TypeAlias = tuple[float, str, int, int | None]
 
@@ -30,7 +29,7 @@ class Cost(NamedTuple):
     inverse_bytes: int
 
 
-class Solver:
+class Solver(Stored):
     """Settings for conditioning, with the analysis and memory of the last model conditioned.
 
     Every `Model` has one. Models that differ only in their numbers can share one, and then share
@@ -52,20 +51,20 @@ class Solver:
         memory_limit: float | None = None,
     ) -> None:
         limit = None if memory_limit is None else int(memory_limit)
-        self.__setstate__((tolerance, ordering, workers, limit))
+        self._restore((tolerance, ordering, workers, limit), VERSION)
 
     # A copy or a pickle has the settings, but not the analysis.
-    def __getstate__(self) -> _Settings:
+    def _state(self) -> _Settings:
         return self._settings
 
-    def __setstate__(self, settings: _Settings) -> None:
-        self._settings = settings
-        self._native = _native.Solver(*settings)
+    def _restore(self, state: _Settings, version: int) -> None:
+        self._settings = state
+        self._native = _native.Solver(*state)
 
     def __repr__(self) -> str:
         text = "Solver(tolerance={!r}, ordering={!r}, workers={!r}, memory_limit={!r})"
         return text.format(*self._settings)
 
-    def analyse(self, model: Model) -> Cost:
+    def analyse(self, model: ModelBase) -> Cost:
         """Orders and analyses `model`, and says what conditioning it will take."""
         return Cost(*self._native.analyse(model._native))

@@ -17,6 +17,7 @@ from . import _arrays, _native
 from ._arrays import Floats, Matrix, Seed, Sparse, floats, from_triplets, native_matrix, vector
 from ._expression import Node
 from ._model import Model
+from ._stored import Stored
 
 __all__ = ["Estimate", "Factor", "FactorPattern", "Likelihood", "fit", "select"]
 
@@ -24,7 +25,7 @@ Mean: TypeAlias = Literal["zero", "estimated"]
 Order: TypeAlias = Literal["given", "fill_reducing"]
 
 
-class FactorPattern:
+class FactorPattern(Stored):
     """Where a factor may be nonzero: the diagonal, and the nonzeros of an upper triangular matrix.
 
     Row and column `k` of the factor stand for variable `order[k]`. Samples, means and precision
@@ -71,14 +72,14 @@ class FactorPattern:
         """The fewest samples for which the likelihood has a maximum."""
         return self._native.samples_needed(mean)
 
-    def __getstate__(self) -> tuple[Sparse, NDArray[np.int64]]:
+    def _state(self) -> tuple[Sparse, NDArray[np.int64]]:
         return from_triplets(self._native.positions(), self.variables), self.order
 
-    def __setstate__(self, state: tuple[Sparse, NDArray[np.int64]]) -> None:
+    def _restore(self, state: tuple[Sparse, NDArray[np.int64]], version: int) -> None:
         self._native = FactorPattern(state[0]).with_order(state[1])._native
 
 
-class Factor:
+class Factor(Stored):
     """An upper triangular `R` with a positive diagonal, from one of the static methods."""
 
     def __init__(self, native: _native.Factor) -> None:
@@ -124,11 +125,14 @@ class Factor:
         """`R @ x` for each sample, which is standard normal if the samples have this precision."""
         return self._native.standardise(_table(samples)).reshape(self.pattern.variables, -1).T
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Factor.from_theta, (self.pattern, self.theta)
+    def _state(self) -> tuple[FactorPattern, Floats]:
+        return self.pattern, self.theta
+
+    def _restore(self, state: tuple[FactorPattern, Floats], version: int) -> None:
+        self._native = Factor.from_theta(*state)._native
 
 
-class Estimate:
+class Estimate(Stored):
     """A normal distribution that was fitted to samples.
 
     Attributes:

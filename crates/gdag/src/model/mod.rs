@@ -125,6 +125,11 @@ impl Model {
         };
     }
 
+    /// The memory of the nodes and the terms of their means, which is about what a clone needs.
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.nodes[..]) + size_of_val(&self.edges[..])
+    }
+
     /// Makes room for so many more nodes and terms of their means. Adding them then cannot run out
     /// of memory, which would end the process.
     pub fn reserve(&mut self, nodes: usize, edges: usize) -> Result<()> {
