@@ -60,7 +60,8 @@ pub fn random_matrix(seed: u64, variables: usize, reach: usize, exact: usize) ->
     }
     (
         Graph::from_cliques(size, &cliques, &Settings::default()).unwrap(),
-        matrix,
+        // The two triangles were rounded differently.
+        Mat::from_fn(size, size, |i, j| matrix[(i.max(j), i.min(j))]),
     )
 }
 
