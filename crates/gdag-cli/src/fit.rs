@@ -55,21 +55,21 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
     if arguments.leave_one_out {
         report_scores(&mut report, fitted.leave_one_out().map_err(blame)?)?;
     }
-    let prediction = (out.is_some() || plot.is_some()).then(|| fitted.predict());
-    let prediction = prediction.transpose().map_err(blame)?;
     let estimates = (components.is_some() || plot.is_some()).then(|| fitted.components());
     let estimates = estimates.transpose().map_err(blame)?.unwrap_or_default();
 
-    if let (Some(path), Some(shown), Some(prediction)) = (out, shown, &prediction) {
-        shown.write(path, [&prediction.means, &prediction.sds], cancellation)?;
+    if let (Some(path), Some(shown)) = (out, shown) {
+        let prediction = fitted.predict_range(shown.rows.clone()).map_err(blame)?;
+        shown.write(path, &prediction, cancellation)?;
     }
     if let Some(path) = components {
         output::write_whole(path, cancellation, |file| {
             components_table::write(file, fitted.regression().components(), &estimates)
         })?;
     }
-    if let (Some(path), Some(prediction)) = (plot, &prediction) {
-        let png = plot::draw(&fitted, prediction, &estimates)?;
+    if let Some(path) = plot {
+        let prediction = fitted.predict().map_err(blame)?;
+        let png = plot::draw(&fitted, &prediction, &estimates)?;
         output::write_whole(path, cancellation, |file| file.write_all(&png))?;
     }
     report.written(&[out, components, plot]);

@@ -98,7 +98,14 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
         output::write_whole(out, cancellation, |file| write_draws(file, draws))?;
     }
     if let (Some(path), Some(shown)) = (fitted, shown) {
-        shown.write(path, [sampled.means(), sampled.sds()], cancellation)?;
+        let _stage = progress::spinner("Predicting");
+        let (rows, mut solver) = (shown.rows.clone(), arguments.solver.solver(cancellation));
+        let prediction = regression.predict_over(&sampled.points(), rows, &mut solver);
+        shown.write(
+            path,
+            &prediction.map_err(|error| model.blame(error))?,
+            cancellation,
+        )?;
     }
     if let Some(plot) = plot {
         diagnose::plot(plot, (draws, &summary), &[], cancellation)?;
@@ -134,10 +141,7 @@ fn sample(
     };
     // Ctrl-C must wait for the chains to save themselves.
     let _until_saved = arguments.checkpoint.is_some().then(interrupt::delay_exit);
-    match arguments.fitted {
-        Some(_) => regression.sample_and_predict(arguments.draws as usize, configure),
-        None => regression.sample(arguments.draws as usize, configure),
-    }
+    regression.sample(arguments.draws as usize, configure)
 }
 
 impl Arguments {

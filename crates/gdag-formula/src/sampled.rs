@@ -1,5 +1,6 @@
 //! Draws from the posterior of a regression's parameters and fixed effects.
 
+use gdag::Solver;
 use gdag::sampling::{Draws, Sampler, Samples, Summary};
 
 use crate::{Error, Regression, Result};
@@ -7,11 +8,19 @@ use crate::{Error, Regression, Result};
 /// The columns that a table of draws starts with.
 const RESERVED: [&str; 2] = ["chain", "draw"];
 
+/// Predictions are exact given the parameters, so a few hundred draws of those leave little Monte
+/// Carlo error. A small model can afford more, up to this many nodes in all.
+const FEWEST_POINTS: usize = 200;
+const MOST_NODES: usize = 2_000_000;
+
 /// The result of [`Regression::sample`].
 #[derive(Clone, Debug)]
 pub struct Sampled {
     draws: Draws,
     samples: Samples,
+    /// The numbers of the model's parameters and nodes.
+    parameters: usize,
+    nodes: usize,
     means: Vec<f64>,
     sds: Vec<f64>,
 }
@@ -49,31 +58,23 @@ impl Regression {
         Ok(Sampled {
             draws: self.translate(samples.draws())?,
             samples,
+            parameters: self.model().parameters().len(),
+            nodes: self.model().len(),
             means: Vec::new(),
             sds: Vec::new(),
         })
     }
 
-    /// [`Self::sample`], which also averages each row's fitted or predicted mean over the draws.
+    /// [`Self::sample`], and then [`Self::predict_over`] its [points](Sampled::points) for each row.
     pub fn sample_and_predict<'a>(
         &'a self,
         draws: usize,
         configure: impl FnOnce(Sampler<'a>) -> Sampler<'a>,
     ) -> Result<Sampled> {
-        let rows = || (0..self.response().len()).map(|row| self.predictor(row));
-        let mut sampled = self.sample(draws, |sampler| {
-            configure(sampler.average(rows().flatten()))
-        })?;
-        let averages = sampled.samples.expression_averages();
-        let mut moments = averages.means.iter().zip(&averages.variances);
-        (sampled.means, sampled.sds) = rows()
-            .map(|row| row.and_then(|_| moments.next()))
-            .map(|row| {
-                row.map_or((f64::NAN, f64::NAN), |(&mean, variance)| {
-                    (mean, variance.sqrt())
-                })
-            })
-            .unzip();
+        let mut sampled = self.sample(draws, configure)?;
+        let rows = 0..self.response().len();
+        let prediction = self.predict_over(&sampled.points(), rows, &mut Solver::new())?;
+        (sampled.means, sampled.sds) = (prediction.means, prediction.sds);
         Ok(sampled)
     }
 
@@ -124,7 +125,18 @@ impl Sampled {
         &self.samples
     }
 
-    /// The posterior mean of each row's [predictor](Regression::predictor), or NaN if it has none.
+    /// Evenly spaced draws of the model's own parameters with their weights, for
+    /// [`Regression::predict_over`].
+    pub fn points(&self) -> Vec<(f64, Vec<f64>)> {
+        let draws = self.samples.draws();
+        let most = FEWEST_POINTS.max(MOST_NODES / self.nodes);
+        let stride = (draws.chains() * draws.length()).div_ceil(most);
+        let rows = draws.rows().step_by(stride);
+        rows.map(|row| (1.0, row[..self.parameters].to_vec()))
+            .collect()
+    }
+
+    /// The posterior mean of each row, or NaN if it cannot be predicted.
     /// It is empty unless [asked for](Regression::sample_and_predict).
     pub fn means(&self) -> &[f64] {
         &self.means

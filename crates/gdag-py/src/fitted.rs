@@ -2,19 +2,31 @@
 
 use std::sync::Mutex;
 
-use gdag_formula::{Component, Values};
+use gdag_formula::{Component, Prediction, Values};
 use numpy::{IntoPyArray, ToPyArray};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
 use crate::Array;
 use crate::error::{Result, invalid};
+use crate::frame::Frame;
 use crate::runtime::{Job, wait_for};
 
 /// A coordinate's name, whether it holds times, and its values.
 type Coordinate = (String, bool, Py<PyAny>);
 /// A component's name, the coordinates of each dimension, and its values' means and sds.
 type Estimated<'py> = (String, Vec<Vec<Coordinate>>, Array<'py>, Array<'py>);
+
+/// Rows' means and sds, and notes on any that have none.
+pub type Predicted<'py> = (Array<'py>, Array<'py>, Vec<String>);
+
+pub fn predicted(py: Python<'_>, rows: Prediction) -> Predicted<'_> {
+    (
+        rows.means.into_pyarray(py),
+        rows.sds.into_pyarray(py),
+        rows.notes,
+    )
+}
 
 fn dimensions(py: Python<'_>, component: &Component) -> PyResult<Vec<Vec<Coordinate>>> {
     let convert = |coordinate: &gdag_formula::Coordinate| {
@@ -81,6 +93,13 @@ impl Fitted {
         Ok(self.ask(py, gdag_formula::Fitted::sds)?.into_pyarray(py))
     }
 
+    fn predict<'py>(&self, py: Python<'py>, new: &Frame) -> Result<Predicted<'py>> {
+        Ok(predicted(
+            py,
+            self.ask(py, |fitted| fitted.predict_rows(&new.0))?,
+        ))
+    }
+
     fn components<'py>(&self, py: Python<'py>) -> Result<Vec<Estimated<'py>>> {
         let estimates = self.ask(py, gdag_formula::Fitted::components)?;
         let fitted = wait_for(py, &self.fitted)?;
@@ -113,7 +132,7 @@ impl Fitted {
     fn ask<T: Send>(
         &self,
         py: Python<'_>,
-        question: fn(&mut gdag_formula::Fitted) -> gdag_formula::Result<T>,
+        question: impl FnOnce(&mut gdag_formula::Fitted) -> gdag_formula::Result<T> + Send,
     ) -> Result<T> {
         let fitted = &mut *wait_for(py, &self.fitted)?;
         self.job.report("Finding the fitted values".into());

@@ -1,11 +1,10 @@
 //! Fitting and sampling a formula.
 
 use gdag_formula::Regression;
-use numpy::{IntoPyArray, ToPyArray};
 use pyo3::prelude::*;
 
 use crate::error::{Result, invalid};
-use crate::fitted::Fitted;
+use crate::fitted::{Fitted, Predicted, predicted};
 use crate::frame::Frame;
 use crate::runtime::Job;
 use crate::sampling::{Run, Settings};
@@ -57,32 +56,22 @@ impl Formula {
         Ok(Fitted::new(fitted, job))
     }
 
-    /// The log marginal likelihood at `values`, and the mean and the sd of the first `count` rows.
-    /// There is nothing if the frame's model has another number of parameters.
+    /// The mean and the sd of each of the `new` rows at these `values`, and any notes.
     fn predict<'py>(
         &self,
         py: Python<'py>,
         frame: &Frame,
         solver: &Solver,
         values: Vec<f64>,
-        count: usize,
-    ) -> Result<Option<(f64, Array<'py>, Array<'py>)>> {
+        new: &Frame,
+    ) -> Result<Predicted<'py>> {
         let job = Job::new("Predicting");
         let mut solver = solver.another(&job);
         let found = job.run(py, || {
             let regression = Regression::new(&self.0, &frame.0)?;
-            if regression.model().parameters().len() != values.len() {
-                return Ok(None);
-            }
-            Ok(Some(regression.predict(&values, 0..count, &mut solver)?))
+            Ok(regression.predict_rows(&[(1.0, values)], &new.0, &mut solver)?)
         })?;
-        Ok(found.map(|found| {
-            (
-                found.log_marginal_likelihood,
-                found.means.into_pyarray(py),
-                found.sds.into_pyarray(py),
-            )
-        }))
+        Ok(predicted(py, found))
     }
 
     /// The run, the notes and, if it is to `predict`, the mean and the sd of each row.
@@ -96,22 +85,22 @@ impl Formula {
     ) -> Result<(Run, Vec<String>, Array<'py>, Array<'py>)> {
         let job = Job::new("Sampling");
         let mut solver = solver.another(&job);
-        let (sampled, summary, notes) = job.run(py, || {
+        let (sampled, summary, notes, rows) = job.run(py, || {
             let regression = Regression::new(&self.0, &frame.0)?;
             let configure = settings.configuration(&mut solver, &job);
-            let sampled = match predict {
-                true => regression.sample_and_predict(settings.draws, configure)?,
-                false => regression.sample(settings.draws, configure)?,
+            let sampled = regression.sample(settings.draws, configure)?;
+            let rows = 0..if predict { frame.0.len() } else { 0 };
+            let points = if predict {
+                sampled.points()
+            } else {
+                Vec::new()
             };
+            let rows = regression.predict_over(&points, rows, &mut solver)?;
             let summary = sampled.summary();
-            Ok((sampled, summary, regression.notes().to_vec()))
+            Ok((sampled, summary, regression.notes().to_vec(), rows))
         })?;
         let run = Run::new(py, sampled.samples(), sampled.draws(), &summary);
-        Ok((
-            run,
-            notes,
-            sampled.means().to_pyarray(py),
-            sampled.sds().to_pyarray(py),
-        ))
+        let (means, sds, _) = predicted(py, rows);
+        Ok((run, notes, means, sds))
     }
 }

@@ -31,6 +31,12 @@ impl Frame {
             .add(name, Column::times(seconds.as_array().to_vec()))?)
     }
 
+    fn add_zoned_times(&mut self, name: &str, seconds: Given, offsets: Given) -> Result<()> {
+        let (seconds, offsets) = (seconds.as_array(), offsets.as_array());
+        let times = seconds.iter().copied().zip(offsets.iter().copied());
+        Ok(self.0.add(name, Column::zoned_times(times))?)
+    }
+
     fn add_booleans(&mut self, name: &str, values: Given) -> Result<()> {
         Ok(self.0.add(
             name,

@@ -11,9 +11,9 @@ import gdag
 def stations(rng):
     """Eight stations on twelve days, with a smooth field."""
     days = pd.date_range("2024-01-01", periods=12)
-    places = pd.DataFrame(rng.random((8, 2)), columns=["lon", "lat"])
+    places = pd.DataFrame(rng.random((8, 2)), columns=["east", "north"])
     data = places.merge(pd.DataFrame({"day": days}), how="cross")
-    return data.assign(y=np.sin(3 * data.lon + data.day.dt.day / 2) + rng.normal(0, 0.2, 96))
+    return data.assign(y=np.sin(3 * data.east + data.day.dt.day / 2) + rng.normal(0, 0.2, 96))
 
 
 def forbid_fitting(monkeypatch):
@@ -37,8 +37,8 @@ def test_new_groups_are_predicted_without_another_fit(grouped, monkeypatch):
 
 
 def test_new_places_and_times_are_kriged_at_the_estimates(stations, monkeypatch):
-    fit = gdag.fit("y ~ 0 + matern(lon, lat, smoothness = 0.5):ar1(day)", stations, noise_sd=0.2)
-    new = pd.DataFrame({"lon": 0.5, "lat": 0.4, "day": pd.date_range("2023-12-30", periods=17)})
+    fit = gdag.fit("y ~ 0 + matern(east, north, smoothness = 0.5):ar1(day)", stations, noise_sd=0.2)
+    new = pd.DataFrame({"east": 0.5, "north": 0.4, "day": pd.date_range("2023-12-30", periods=17)})
     forbid_fitting(monkeypatch)
     predicted = fit.predict(new)
 
@@ -49,7 +49,7 @@ def test_new_places_and_times_are_kriged_at_the_estimates(stations, monkeypatch)
     rows = pd.concat([stations, new])
     east, north, days = (
         np.subtract.outer(values, values)
-        for values in [rows.lon.to_numpy(), rows.lat.to_numpy(), rows.day.to_numpy()]
+        for values in [rows.east.to_numpy(), rows.north.to_numpy(), rows.day.to_numpy()]
     )
     steps = abs(days / np.timedelta64(1, "D"))
     covariance = sd**2 * np.exp(-2 * np.hypot(east, north) / extent) * rho**steps
@@ -59,11 +59,14 @@ def test_new_places_and_times_are_kriged_at_the_estimates(stations, monkeypatch)
     assert_allclose(predicted["fitted_sd"] ** 2, sd**2 - (shared * weights).sum(0), rtol=1e-6)
 
 
-@pytest.mark.parametrize("formula", ["y ~ ar1(day)", "y ~ (0 + scale(lon) | day)"])
-def test_rows_that_change_what_the_parameters_mean_are_fitted_again(stations, formula):
-    new = pd.DataFrame({"lon": 9.0, "day": pd.date_range("2024-01-01 12:00", periods=12)})
+@pytest.mark.parametrize("formula", ["y ~ ar1(day)", "y ~ (0 + scale(east) | day)"])
+def test_finer_steps_and_other_scales_leave_the_fit_alone(stations, formula, monkeypatch):
+    new = pd.DataFrame({"east": 9.0, "day": pd.date_range("2024-01-01 12:00", periods=12)})
     together = gdag.fit(formula, pd.concat([stations, new]))
-    assert_predicts_as_a_joint_fit(gdag.fit(formula, stations).predict(new), together)
+    fit = gdag.fit(formula, stations)
+    assert fit.parameters.equals(together.parameters)
+    forbid_fitting(monkeypatch)
+    assert_predicts_as_a_joint_fit(fit.predict(new), together)
 
 
 @pytest.mark.parametrize("formula", ["y ~ 1", "y ~ .", "I(y - x) ~ x"])

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use gdag::Cancellation;
-use gdag_formula::{Error, Formula, Frame, Regression, read_file};
+use gdag_formula::{Error, Formula, Frame, Prediction, Regression, read_file};
 
 use crate::{output, progress};
 
@@ -37,7 +37,7 @@ pub struct FormulaOptions {
 pub struct Shown {
     formula: Formula,
     text: Vec<u8>,
-    rows: Range<usize>,
+    pub rows: Range<usize>,
 }
 
 impl FormulaOptions {
@@ -112,15 +112,15 @@ impl FormulaOptions {
 }
 
 impl Shown {
-    /// Writes the rows, given the mean and the sd of every row of the frame.
+    /// Writes the rows with their `prediction`.
     pub fn write(
         &self,
         path: &Path,
-        columns: [&[f64]; 2],
+        prediction: &Prediction,
         cancellation: &Cancellation,
     ) -> Result<()> {
         let table = self.formula.table(&self.text)?;
-        let columns = columns.map(|column| &column[self.rows.clone()]);
+        let columns = [&prediction.means[..], &prediction.sds];
         output::write_whole(path, cancellation, |file| {
             fitted_table::write(file, &table, columns)
         })

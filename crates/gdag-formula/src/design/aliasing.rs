@@ -1,15 +1,13 @@
 //! Removing what has a flat prior and no data: aliased fixed effects, and redundant starts.
 
 use std::borrow::Cow;
-use std::cmp::Reverse;
-use std::ops::Range;
+use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use rayon::prelude::*;
 
-use super::elimination::{Elimination, Mixture};
-use super::{Design, Vector};
-use crate::Result;
+use super::elimination::{Dependence, Elimination};
+use super::{Coding, Design, Vector};
+use crate::{Error, Result};
 
 /// R's tolerance for aliasing. Here it applies after centring, so offsets do not matter.
 const ALIASED: f64 = 1e-7;
@@ -17,218 +15,206 @@ const ALIASED: f64 = 1e-7;
 /// Starts are exact, and those of a long second-order walk are nearly parallel.
 const REDUNDANT: f64 = 1e-10;
 
-/// Independent, well-conditioned columns that span a design.
+/// Beyond so many covariates, having more than there are rows is refused without a search.
+const WIDE: usize = 1_000;
+
+/// Independent, well-conditioned columns that span a design. Each recipe is in the design's
+/// centred columns.
 pub(crate) struct Basis {
+    pub coding: Coding,
+    pub names: Vec<String>,
     pub columns: Vec<BasisColumn>,
-    /// The names of the design's columns that earlier ones span.
-    pub aliased: Vec<String>,
-    /// The positions of the rows whose fixed part the observed rows do not determine.
-    pub unpredictable: Vec<u32>,
-    /// The response less its least-squares fit, unless nothing is left.
-    pub residuals: Option<Vec<f64>>,
+    /// For each of the design's columns that earlier ones span, a recipe that ends with it.
+    aliased: BTreeMap<usize, Vector>,
+    pub dependences: Vec<Dependence>,
+    /// The recipe of the least-squares fit and the response less that, unless nothing is left.
+    pub least_squares: Option<(Vector, Vec<f64>)>,
+    rows: usize,
 }
 
-/// A column of a design, less some of the earlier ones.
+/// A column of a design, less some of the others.
 pub(crate) struct BasisColumn {
-    pub name: String,
+    /// Its index in the design.
+    pub index: usize,
     pub vector: Vector,
-    /// The design's coefficient is this, plus `multiples` of the basis's coefficients.
-    pub least_squares: f64,
-    pub multiples: Vec<(usize, f64)>,
+    pub recipe: Vector,
     size: f64,
 }
 
 impl Basis {
-    /// Reduces `design`, and fits it to the first `observed` values of `response`.
-    pub fn new(mut design: Design, response: Vec<f64>, observed: usize) -> Result<Self> {
-        let sizes: Vec<_> = design
-            .columns
-            .par_iter()
-            .map(|column| column.vector.norm(observed))
-            .collect();
-        let means = design.centre(observed);
-        let (names, vectors): (Vec<_>, Vec<_>) = (design.columns.into_iter())
+    /// Reduces `design`, dropping the later of any aliased columns, and fits it to `response`.
+    pub fn new(mut design: Design, response: Vec<f64>) -> Result<Self> {
+        let rows = response.len();
+        check_width(&design, rows)?;
+        let sizes = Vec::from_iter(design.columns.iter().map(|column| column.vector.norm()));
+        design.centre();
+        let (names, mut vectors): (Vec<_>, Vec<_>) = (design.columns.into_iter())
             .map(|column| (column.name, column.vector))
             .unzip();
-        let mixtures = vectors.into_iter().zip(sizes).enumerate();
-        let mixtures = mixtures
-            .map(|(index, (vector, size))| Mixture::original(index, Cow::Owned(vector), size));
-        let mut elimination = Elimination::new(mixtures.collect(), observed);
-        eliminate(&mut elimination, &means)?;
-
-        let residual = elimination.residual(Vector::dense(response));
-        let fit = residual
-            .as_ref()
-            .map_or(Vec::new(), |left| left.recipe.to_dense(names.len()));
-        let (mut columns, mut aliased, mut places) = (Vec::new(), Vec::new(), HashMap::default());
-        let mut recipes = Vec::new();
-        for (index, (name, mixture)) in names.into_iter().zip(elimination.columns).enumerate() {
-            if elimination.dependent.binary_search(&index).is_ok() {
-                aliased.push(name);
-                continue;
+        let norms = Vec::from_iter(vectors.iter().map(Vector::norm));
+        let (mut aliased, mut dependences) = (BTreeMap::new(), Vec::new());
+        // The elimination has an order of its own, so it runs again if it dropped other columns.
+        let mut elimination = loop {
+            let kept = (0..vectors.len()).filter(|index| !aliased.contains_key(index));
+            let kept = kept.map(|index| (index, &vectors[index], sizes[index]));
+            let elimination = Elimination::new(kept.collect(), rows, ALIASED)?;
+            let dependent = &elimination.dependent;
+            aliased.extend(echelon(dependent, &norms, ALIASED));
+            dependences.extend(dependent.iter().map(|found| found.1.clone()));
+            let is_dropped = |(index, _): &(usize, _)| aliased.contains_key(index);
+            if !elimination.accepted.iter().any(is_dropped) {
+                for (index, dependence) in dependent {
+                    aliased
+                        .entry(*index)
+                        .or_insert_with(|| dependence.recipe.clone());
+                }
+                break elimination;
             }
-            places.insert(index, columns.len());
-            recipes.push(mixture.recipe);
-            columns.push(BasisColumn {
-                name,
-                vector: mixture.vector.into_owned(),
-                least_squares: fit.get(index).map_or(0.0, |multiple| -multiple),
-                multiples: Vec::new(),
-                size: mixture.size,
+        };
+        let least_squares = elimination
+            .residual(Vector::dense(response))
+            .and_then(|left| {
+                let fit = Vector::combination(&[(&left.recipe, -1.0)]);
+                Some((fit, left.vector.into_owned().into_dense()?))
             });
-        }
-        for (place, recipe) in recipes.iter().enumerate() {
-            for (original, multiple) in recipe.entries().filter(|entry| entry.1 != 0.0) {
-                columns[places[&original]].multiples.push((place, multiple));
-            }
-        }
-        Ok(Self {
-            columns,
-            aliased,
-            unpredictable: [design.unseen, elimination.unpredictable].concat(),
-            residuals: residual.and_then(|left| left.vector.into_owned().into_dense()),
-        })
-    }
-}
-
-impl<'a> Mixture<'a> {
-    fn original(index: usize, vector: Cow<'a, Vector>, size: f64) -> Self {
-        let recipe = Vector::sparse(vec![(index as u32, 1.0)]);
-        Self {
-            vector,
+        let changed = |vector| match vector {
+            Cow::Owned(vector) => Some(vector),
+            Cow::Borrowed(_) => None,
+        };
+        let accepted = elimination.accepted.into_iter();
+        let accepted = accepted.map(|(at, own)| (at, changed(own.vector), own.recipe, own.size));
+        let accepted = Vec::from_iter(accepted);
+        let column = |(index, vector, recipe, size): (usize, Option<_>, _, _)| BasisColumn {
+            vector: vector.unwrap_or_else(|| std::mem::take(&mut vectors[index])),
+            index,
             recipe,
             size,
-        }
+        };
+        let mut columns = Vec::from_iter(accepted.into_iter().map(column));
+        columns.sort_by_key(|column| column.index);
+        Ok(Self {
+            coding: design.coding,
+            names,
+            columns,
+            aliased,
+            dependences,
+            least_squares,
+            rows,
+        })
     }
-}
 
-/// Settles the columns, which were centred by these `means`, dropping the later of any aliased.
-fn eliminate(elimination: &mut Elimination<'_>, means: &[Option<(usize, f64)>]) -> Result<()> {
-    // If nothing is in doubt then the order is free, and sparse columns first make the least fill.
-    let mut is_clear = true;
-    for column in sparsest_first(elimination, 0..means.len()) {
-        is_clear = is_clear && elimination.try_accept(column)?;
+    /// The names of the design's columns that earlier ones span.
+    pub fn aliased(&self) -> Vec<String> {
+        Vec::from_iter(self.aliased.keys().map(|&index| self.names[index].clone()))
     }
-    if !is_clear {
-        elimination.restart();
-    }
-    for (column, mean) in means.iter().enumerate() {
-        if let &Some((indicator, mean)) = mean {
-            let mut recipe = vec![(column as u32, 1.0), (indicator as u32, -mean)];
-            // An indicator that was dropped has to be written in terms of the others.
-            if elimination.dependent.binary_search(&indicator).is_ok() {
-                let vanishing = elimination.columns[indicator].recipe.entries();
-                recipe.extend(vanishing.map(|(other, multiple)| (other as u32, mean * multiple)));
+
+    /// `recipe` in the design's columns as they were before centring, without any aliased one.
+    pub fn uncentred(&self, recipe: &Vector) -> Vector {
+        let mut left = BTreeMap::from_iter(recipe.entries());
+        let mut entries = Vec::new();
+        while let Some((index, multiple)) = left.pop_last() {
+            if let Some(vanishing) = self.aliased.get(&index) {
+                let own = vanishing.get(index).unwrap_or(1.0);
+                for (other, theirs) in vanishing.entries().filter(|entry| entry.0 < index) {
+                    *left.entry(other).or_default() -= multiple * theirs / own;
+                }
+                continue;
             }
-            elimination.columns[column].recipe = Vector::sparse(recipe);
+            entries.push((index as u32, multiple));
+            let centres = &self.coding.centres;
+            if let Ok(at) = centres.binary_search_by_key(&index, |centre| centre.0) {
+                *left.entry(centres[at].1).or_default() -= multiple * centres[at].2;
+            }
         }
-        if !is_clear {
-            elimination.settle(column, ALIASED)?;
-        }
+        Vector::sparse(entries)
     }
-    Ok(())
 }
 
-/// Runs of sparse columns that share no row, such as a factor's, longest first; then dense columns.
-fn sparsest_first(elimination: &Elimination<'_>, columns: Range<usize>) -> Vec<usize> {
-    let mut runs: Vec<Vec<usize>> = Vec::new();
-    for column in columns {
-        match runs.last_mut() {
-            Some(run) if !elimination.overlaps(column, run[0]..column) => run.push(column),
-            _ => runs.push(vec![column]),
-        }
+fn check_width(design: &Design, rows: usize) -> Result<()> {
+    let columns = design.columns.iter();
+    match columns
+        .filter(|own| own.vector.as_dense().is_some())
+        .count()
+    {
+        covariates if covariates > rows.max(WIDE) => Err(Error::Data(format!(
+            "{covariates} fixed effects cannot be estimated from {rows} rows; use fewer columns"
+        ))),
+        _ => Ok(()),
     }
-    runs.sort_by_key(|run| Reverse(run.len()));
-    runs.concat()
 }
 
 /// The flat starts that the fixed effects and the other starts already span.
 #[derive(Default)]
 pub(crate) struct Redundancy {
-    /// For each term, the positions of these among its starts.
-    pub pins: Vec<Vec<usize>>,
-    /// The positions of the rows that depend on a start which no observed row determines.
-    pub unpredictable: Vec<u32>,
+    /// Their positions among the starts. Of several that depend on each other, it is the last.
+    pub pins: Vec<usize>,
+    /// Combinations of the design's centred columns, and then of the starts.
+    pub dependences: Vec<Dependence>,
 }
 
 impl Redundancy {
-    /// `starts` holds, for each term, what each of its starts adds to the rows.
-    pub fn new(basis: &Basis, starts: &[Vec<Vector>], observed: usize) -> Result<Self> {
-        let owners = starts.iter().enumerate();
-        let owners: Vec<_> = owners
-            .flat_map(|(term, own)| (0..own.len()).map(move |start| (term, start)))
-            .collect();
-        let mut pins = vec![Vec::new(); starts.len()];
-        if owners.is_empty() {
-            return Ok(Self {
-                pins,
-                ..Self::default()
-            });
+    /// `starts` holds what each start adds to the rows.
+    pub fn new(basis: &Basis, starts: &[&Vector]) -> Result<Self> {
+        if starts.is_empty() {
+            return Ok(Self::default());
         }
-        let flat = starts
-            .iter()
-            .flatten()
-            .map(|vector| (vector, vector.norm(observed)));
-        let all: Vec<_> = flat
-            .chain(
-                basis
-                    .columns
-                    .iter()
-                    .map(|column| (&column.vector, column.size)),
-            )
-            .collect();
-        let mixtures = all
-            .iter()
-            .enumerate()
-            .map(|(index, &(vector, size))| Mixture::original(index, Cow::Borrowed(vector), size));
-        let mut elimination = Elimination::new(mixtures.collect(), observed);
-        // A term with a start for each group has almost no fill if it comes first.
-        let mut order: Vec<_> = (0..owners.len()).collect();
-        order.sort_by_key(|&column| Reverse(starts[owners[column].0].len()));
-        order.extend(sparsest_first(&elimination, owners.len()..all.len()));
-        for column in order {
-            elimination.settle(column, REDUNDANT)?;
-        }
-        let vanishing = elimination
-            .dependent
-            .iter()
-            .map(|&column| &elimination.columns[column].recipe);
-        for column in choose_pins(vanishing, &owners, |column| all[column].1) {
-            pins[owners[column].0].push(owners[column].1);
-        }
-        let unpredictable = elimination.unpredictable;
+        let fixed = basis.columns.iter().map(|own| (&own.vector, own.size));
+        let all = fixed.chain(starts.iter().map(|start| (*start, start.norm())));
+        let all = Vec::from_iter(all.enumerate().map(|(at, (own, size))| (at, own, size)));
+        let norms = Vec::from_iter(all.iter().map(|column| column.1.norm()));
+        let dependent = Elimination::new(all, basis.rows, REDUNDANT)?.dependent;
+        let pins = echelon(&dependent, &norms, REDUNDANT).into_keys();
+        let in_design = |(_, Dependence { recipe, slack }): (usize, Dependence)| {
+            let mut entries = Vec::new();
+            for (at, multiple) in recipe.entries() {
+                match basis.columns.get(at) {
+                    Some(column) => entries.extend(
+                        (column.recipe.entries()).map(|(at, own)| (at as u32, multiple * own)),
+                    ),
+                    None => entries.push((
+                        (at - basis.columns.len() + basis.names.len()) as u32,
+                        multiple,
+                    )),
+                }
+            }
+            let recipe = Vector::sparse(entries);
+            Dependence { recipe, slack }
+        };
         Ok(Self {
-            pins,
-            unpredictable,
+            pins: pins
+                .filter_map(|at| at.checked_sub(basis.columns.len()))
+                .collect(),
+            dependences: dependent.into_iter().map(in_design).collect(),
         })
     }
 }
 
-/// One start from each `vanishing` combination of columns, by Gaussian elimination: the first of
-/// the last term that takes part.
-fn choose_pins<'a>(
-    vanishing: impl Iterator<Item = &'a Vector>,
-    owners: &[(usize, usize)],
-    size: impl Fn(usize) -> f64,
-) -> Vec<usize> {
-    let mut pivots: Vec<(usize, Vector)> = Vec::new();
-    for combination in vanishing {
-        let mut left = combination.clone();
-        for (pivot, earlier) in &pivots {
-            if let (Some(own), Some(theirs)) = (left.get(*pivot), earlier.get(*pivot)) {
-                left = Vector::combination(&[(&left, 1.0), (earlier, -own / theirs)]);
-            }
+/// Vanishing combinations that each end with another column, by Gaussian elimination, under those
+/// columns. A part that is within ten times the `tolerance` of the dependent column does not count.
+fn echelon(
+    dependent: &[(usize, Dependence)],
+    norms: &[f64],
+    tolerance: f64,
+) -> HashMap<usize, Vector> {
+    let mut pivots: HashMap<usize, Vector> = HashMap::default();
+    for (own, dependence) in dependent {
+        let (mut left, mut end) = (dependence.recipe.clone(), usize::MAX);
+        let counts = |&(at, multiple): &(usize, f64)| {
+            at == *own || multiple.abs() * norms[at] > 10.0 * tolerance * norms[*own]
+        };
+        while let Some((last, multiple)) =
+            (left.entries().filter(|entry| entry.0 < end).filter(counts)).last()
+        {
+            let Some(earlier) = pivots.get(&last) else {
+                pivots.insert(last, left);
+                break;
+            };
+            let ratio = multiple / earlier.get(last).unwrap_or(1.0);
+            (left, end) = (
+                Vector::combination(&[(&left, 1.0), (earlier, -ratio)]),
+                last,
+            );
         }
-        let starts = left.entries().filter(|entry| entry.0 < owners.len());
-        let shares = starts.map(|(start, multiple)| (start, multiple.abs() * size(start)));
-        let largest = shares
-            .clone()
-            .fold(0.0, |largest, share| share.1.max(largest));
-        let candidates = shares
-            .filter(|share| share.1 >= 1e-7 * largest)
-            .map(|share| share.0);
-        let pivot = candidates.min_by_key(|&start| (Reverse(owners[start].0), owners[start].1));
-        pivots.extend(pivot.map(|pivot| (pivot, left)));
     }
-    pivots.into_iter().map(|(pivot, _)| pivot).collect()
+    pivots
 }

@@ -1,16 +1,15 @@
-//! Finding which columns the earlier ones span.
+//! Finding which combinations of columns vanish.
 //!
 //! Cross-products settle most columns, but hold only half of the digits. A column that they leave
 //! in doubt has its projection subtracted row by row, and what is left either vanishes or takes the
 //! column's place. That change of variables has determinant 1, so it leaves a likelihood alone.
+//!
+//! Columns with the fewest entries come first, so that the levels of a factor cause no fill.
 
 use std::borrow::Cow;
-use std::ops::Range;
-
-use rayon::prelude::*;
 
 use super::Vector;
-use super::cholesky::{Cholesky, Projection};
+use super::cholesky::{Cholesky, Entries};
 use super::products::Products;
 use crate::{Error, Result};
 
@@ -23,7 +22,7 @@ const ROUNDING: f64 = 1e-14;
 /// A smaller multiple of a column is left out of a subtraction, which keeps the result sparse.
 const NEGLIGIBLE: f64 = 1e-12;
 
-/// A row to predict breaks a dependence if it misses by this part of the column's largest value.
+/// A new row breaks a dependence if it misses by this part of the column's largest value.
 const BROKEN: f64 = 1e-5;
 
 /// A combination of the original columns.
@@ -36,122 +35,96 @@ pub(super) struct Mixture<'a> {
     pub size: f64,
 }
 
+/// A combination of columns that vanishes in the observed rows. A row in which it does not is one
+/// that they cannot predict.
+#[derive(Clone, Debug)]
+pub(crate) struct Dependence {
+    pub recipe: Vector,
+    /// How far from zero rounding may take it.
+    pub slack: f64,
+}
+
 pub(super) struct Elimination<'a> {
-    /// A dependent column is left as the combination that vanishes.
-    pub columns: Vec<Mixture<'a>>,
-    pub dependent: Vec<usize>,
-    /// The positions of rows to predict in which a dependence does not hold.
-    pub unpredictable: Vec<u32>,
-    observed: usize,
+    /// The independent columns, each under its original index.
+    pub accepted: Vec<(usize, Mixture<'a>)>,
+    /// The others, likewise.
+    pub dependent: Vec<(usize, Dependence)>,
+    norms: Vec<f64>,
     products: Products,
     cholesky: Cholesky,
-    /// The columns in the factor with their norms, and each column's place among them.
-    accepted: Vec<(usize, f64)>,
-    places: Vec<Option<usize>>,
 }
 
 impl<'a> Elimination<'a> {
-    pub fn new(columns: Vec<Mixture<'a>>, observed: usize) -> Self {
-        let vectors: Vec<_> = columns.iter().map(|column| &*column.vector).collect();
-        Self {
-            products: Products::new(&vectors, observed),
-            places: vec![None; columns.len()],
-            columns,
-            observed,
-            dependent: Vec::new(),
-            unpredictable: Vec::new(),
-            cholesky: Cholesky::default(),
+    /// Sorts `columns`, each with its index and its size, into those that are independent and those
+    /// of which all but a `tolerance` is spanned.
+    pub fn new(
+        mut columns: Vec<(usize, &'a Vector, f64)>,
+        rows: usize,
+        tolerance: f64,
+    ) -> Result<Self> {
+        columns.sort_by_key(|column| column.1.len());
+        let mut elimination = Self {
+            products: Products::new(columns.iter().map(|column| (column.0, column.1)), rows)?,
             accepted: Vec::new(),
+            dependent: Vec::new(),
+            norms: Vec::new(),
+            cholesky: Cholesky::default(),
+        };
+        for (index, vector, size) in columns {
+            let mixture = Mixture {
+                vector: Cow::Borrowed(vector),
+                recipe: Vector::sparse(vec![(index as u32, 1.0)]),
+                size,
+            };
+            elimination.settle(index, mixture, tolerance)?;
         }
+        Ok(elimination)
     }
 
-    /// Forgets which columns were accepted.
-    pub fn restart(&mut self) {
-        (self.cholesky, self.accepted) = Default::default();
-        self.places.fill(None);
-    }
-
-    /// Whether `column` has a nonzero product with any of the `others`.
-    pub fn overlaps(&self, column: usize, others: Range<usize>) -> bool {
-        let products = self.products.of(column);
-        products
-            .iter()
-            .any(|(other, product)| others.contains(other) && *product != 0.0)
-    }
-
-    /// Adds `column` to the factor, and says so, if it is clearly independent of those there.
-    pub fn try_accept(&mut self, column: usize) -> Result<bool> {
-        let products = self.products.of(column);
-        let square = products
-            .iter()
-            .find(|product| product.0 == column)
-            .map_or(0.0, |own| own.1);
-        if !square.is_finite() {
-            return Err(Error::Data(
-                "a product of covariates is too large; rescale them".into(),
-            ));
+    fn settle(&mut self, index: usize, mut left: Mixture<'a>, tolerance: f64) -> Result<()> {
+        let (original, largest) = (left.vector.norm(), left.vector.largest());
+        if !original.is_finite() {
+            let problem = "a product of covariates is too large; rescale them";
+            return Err(Error::Data(problem.into()));
         }
-        let projection = self.project(products);
-        let own = square - projection.squared_norm();
-        let is_clear = own > DOUBTFUL * square && own.sqrt() > ROUNDING * self.columns[column].size;
-        if is_clear {
-            self.cholesky.push(projection, own.sqrt())?;
-            self.places[column] = Some(self.accepted.len());
-            self.accepted.push((column, square.sqrt()));
-        }
-        Ok(is_clear)
-    }
-
-    /// Accepts `column`, or finds that all but a `tolerance` of it is spanned.
-    pub fn settle(&mut self, column: usize, tolerance: f64) -> Result<()> {
-        if self.try_accept(column)? {
-            return Ok(());
-        }
-        let vector = &self.columns[column].vector;
-        let original = vector.norm(self.observed);
-        let seen = vector.entries().filter(|entry| entry.0 < self.observed);
-        let largest = seen.fold(0.0, |largest, entry| entry.1.abs().max(largest));
+        let mut norm = original;
         // Each round gains at least six digits.
-        for _ in 0..3 {
-            let left = self.without_projection(&self.columns[column], self.products.of(column));
-            let vanishes =
-                left.vector.norm(self.observed) <= (tolerance * original).max(ROUNDING * left.size);
-            self.columns[column] = left;
-            if vanishes {
-                break;
-            }
-            self.products
-                .replace(column, self.products_with(&self.columns[column].vector));
-            if self.try_accept(column)? {
+        for _ in 0..4 {
+            let projection = self.project(Some(index), &left);
+            let spanned: f64 = projection.iter().map(|entry| entry.1 * entry.1).sum();
+            let own = norm * norm - spanned;
+            if own > DOUBTFUL * norm * norm && own.sqrt() > ROUNDING * left.size {
+                self.cholesky.push(&projection, own.sqrt())?;
+                self.products.accept(&left.vector);
+                self.accepted.push((index, left));
+                self.norms.push(norm);
                 return Ok(());
             }
+            left = self.less(&left, &projection);
+            norm = left.vector.norm();
+            if norm <= (tolerance * original).max(ROUNDING * left.size) {
+                break;
+            }
         }
-        let left = &self.columns[column];
-        let allowed = (BROKEN * largest).max(ROUNDING * left.size);
-        let broken = left
-            .vector
-            .entries()
-            .filter(|&(at, value)| at >= self.observed && value.abs() > allowed);
-        self.unpredictable
-            .extend(broken.map(|entry| entry.0 as u32));
-        self.dependent.push(column);
+        let dependence = Dependence {
+            slack: (BROKEN * largest).max(ROUNDING * left.size),
+            recipe: left.recipe,
+        };
+        self.dependent.push((index, dependence));
         Ok(())
     }
 
     /// What the accepted columns leave of `response`, or `None` if that is only rounding error.
-    pub fn residual(&self, response: Vector) -> Option<Mixture<'a>> {
+    pub fn residual(&mut self, response: Vector) -> Option<Mixture<'a>> {
         let mut left = Mixture {
-            size: response.norm(self.observed),
+            size: response.norm(),
             vector: Cow::Owned(response),
             recipe: Vector::default(),
         };
         loop {
-            let before = left.vector.norm(self.observed);
-            left = self.without_projection(
-                &left,
-                self.products_with(&left.vector).into_iter().enumerate(),
-            );
-            match left.vector.norm(self.observed) {
+            let (before, projection) = (left.vector.norm(), self.project(None, &left));
+            left = self.less(&left, &projection);
+            match left.vector.norm() {
                 norm if norm <= ROUNDING * left.size => return None,
                 norm if norm < DOUBTFUL.sqrt() * before => continue,
                 _ => return Some(left),
@@ -159,43 +132,37 @@ impl<'a> Elimination<'a> {
         }
     }
 
-    fn products_with(&self, vector: &Vector) -> Vec<f64> {
-        let dense = vector.to_dense(self.observed);
-        self.columns
-            .par_iter()
-            .map(|column| column.vector.dot(&dense))
-            .collect()
+    fn project(&mut self, index: Option<usize>, mixture: &Mixture<'_>) -> Entries {
+        let original = |index, mixture: &Mixture<'_>| {
+            matches!(mixture.vector, Cow::Borrowed(_)).then_some(index)
+        };
+        let accepted = |place: usize| {
+            let (index, mixture) = &self.accepted[place];
+            (original(*index, mixture), &*mixture.vector)
+        };
+        let own = index.and_then(|index| original(index, mixture));
+        let products = self.products.with(own, &mixture.vector, &accepted);
+        self.cholesky.project(&products)
     }
 
-    fn project(&self, products: impl IntoIterator<Item = (usize, f64)>) -> Projection {
-        let place = |(column, product): (usize, f64)| Some((self.places[column]?, product));
-        self.cholesky
-            .project(&Vec::from_iter(products.into_iter().filter_map(place)))
-    }
-
-    fn without_projection(
-        &self,
-        mixture: &Mixture<'_>,
-        products: impl IntoIterator<Item = (usize, f64)>,
-    ) -> Mixture<'a> {
-        let least = NEGLIGIBLE * mixture.vector.norm(self.observed);
+    fn less(&mut self, mixture: &Mixture<'_>, projection: &Entries) -> Mixture<'a> {
+        let least = NEGLIGIBLE * mixture.vector.norm();
         let mut terms = vec![(mixture, 1.0)];
-        for (place, multiple) in self.cholesky.multiples(&self.project(products)) {
-            let (column, norm) = self.accepted[place];
-            terms.extend(
-                (multiple.abs() * norm > least).then_some((&self.columns[column], -multiple)),
-            );
+        for (place, multiple) in self.cholesky.multiples(projection) {
+            if multiple.abs() * self.norms[place] > least {
+                terms.push((&self.accepted[place].1, -multiple));
+            }
         }
         let (vectors, recipes): (Vec<_>, Vec<_>) = (terms.iter())
             .map(|&(term, multiple)| ((&*term.vector, multiple), (&term.recipe, multiple)))
             .unzip();
+        let sizes = terms
+            .iter()
+            .map(|(term, multiple)| term.size * multiple.abs());
         Mixture {
             vector: Cow::Owned(Vector::combination(&vectors)),
             recipe: Vector::combination(&recipes),
-            size: terms
-                .iter()
-                .map(|(term, multiple)| term.size * multiple.abs())
-                .sum(),
+            size: sizes.sum(),
         }
     }
 }

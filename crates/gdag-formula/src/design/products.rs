@@ -1,10 +1,13 @@
-//! The cross-products of columns over the observed rows.
+//! The products of a vector with the columns accepted so far.
 
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::{Accum, Mat, Par};
+use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::{ByRow, Vector};
+use super::Vector;
+use super::cholesky::Entries;
+use crate::{Result, memory};
 
 /// The rows of dense columns that are copied to cache and multiplied at once.
 const TILE: usize = 512;
@@ -12,66 +15,85 @@ const TILE: usize = 512;
 /// The most partial sums. It is fixed, so that no bit depends on the number of threads.
 const TASKS: usize = 16;
 
+const NONE: usize = usize::MAX;
+
+/// The accepted column at a place, with its index if it is still the original one.
+type Accepted<'a, 'b> = &'b (dyn Fn(usize) -> (Option<usize>, &'a Vector) + Sync);
+
 pub(super) struct Products {
-    /// For a dense or a replaced column, its products with every column.
-    whole: Vec<(usize, Vec<f64>)>,
-    /// For any other, its nonzero products with the others of its kind.
-    sparse: Vec<Vec<(u32, f64)>>,
-    /// Each column's place in `whole`, if it has one.
-    places: Vec<Option<usize>>,
+    /// The products of the original dense columns, all formed at once, and the row of each index.
+    lower: Mat<f64>,
+    rows: HashMap<usize, usize>,
+    /// The places of the accepted columns that are dense.
+    dense: Vec<usize>,
+    /// The entries of the others, as a linked list for each row: the next link, a place and a value.
+    heads: Vec<usize>,
+    links: Vec<(usize, u32, f64)>,
+    /// A zero for each accepted column.
+    sums: Vec<f64>,
 }
 
 impl Products {
-    pub fn new(columns: &[&Vector], observed: usize) -> Self {
-        let dense = columns.iter().enumerate();
-        let dense: Vec<_> = dense
-            .filter_map(|(index, column)| Some((index, &column.as_dense()?[..observed])))
-            .collect();
-        let mut places = vec![None; columns.len()];
-        (dense.iter().enumerate()).for_each(|(place, &(index, _))| places[index] = Some(place));
-        let lower = dense_products(&dense, observed);
-        let whole = dense.par_iter().enumerate().map(|(own, &(index, values))| {
-            let product = |(column, place): (&&Vector, &Option<usize>)| match *place {
-                Some(other) => lower[(own.max(other), own.min(other))],
-                None => column.dot(values),
+    pub fn new<'a>(
+        columns: impl Iterator<Item = (usize, &'a Vector)>,
+        rows: usize,
+    ) -> Result<Self> {
+        let dense = columns.filter_map(|(index, column)| Some((index, column.as_dense()?)));
+        let dense: Vec<_> = dense.collect();
+        let copies = 1 + rows.div_ceil(8 * TILE).min(TASKS);
+        memory::ensure_room(copies * size_of::<f64>() * dense.len() * (dense.len() + TILE))?;
+        Ok(Self {
+            lower: dense_products(&dense, rows),
+            rows: dense.iter().map(|column| column.0).zip(0..).collect(),
+            dense: Vec::new(),
+            heads: vec![NONE; rows],
+            links: Vec::new(),
+            sums: Vec::new(),
+        })
+    }
+
+    pub fn accept(&mut self, column: &Vector) {
+        let place = self.sums.len();
+        self.sums.push(0.0);
+        if column.as_dense().is_some() {
+            return self.dense.push(place);
+        }
+        for (row, value) in column.entries() {
+            let next = std::mem::replace(&mut self.heads[row], self.links.len());
+            self.links.push((next, place as u32, value));
+        }
+    }
+
+    /// The products of `vector`, which may be the original column `own`, less some that are zero.
+    pub fn with(
+        &mut self,
+        own: Option<usize>,
+        vector: &Vector,
+        accepted: Accepted<'_, '_>,
+    ) -> Entries {
+        if let Some(values) = vector.as_dense() {
+            let row = |index: Option<usize>| self.rows.get(&index?);
+            let product = |place| match (row(own), row(accepted(place).0)) {
+                (Some(&a), Some(&b)) => (place, self.lower[(a.max(b), a.min(b))]),
+                _ => (place, accepted(place).1.dot(values)),
             };
-            (index, columns.iter().zip(&places).map(product).collect())
-        });
-        Self {
-            whole: whole.collect(),
-            sparse: sparse_products(columns, observed),
-            places,
+            return (0..self.sums.len()).into_par_iter().map(product).collect();
         }
-    }
-
-    /// The products of `column` with the others, and with itself, less some that are zero.
-    pub fn of(&self, column: usize) -> Vec<(usize, f64)> {
-        if let Some(place) = self.places[column] {
-            return self.whole[place].1.iter().copied().enumerate().collect();
-        }
-        let sparse = self.sparse[column]
-            .iter()
-            .map(|&(other, product)| (other as usize, product));
-        let whole = self
-            .whole
-            .iter()
-            .map(|(other, products)| (*other, products[column]));
-        sparse
-            .filter(|&(other, _)| self.places[other].is_none())
-            .chain(whole)
-            .collect()
-    }
-
-    /// Records the `products` of the vector that has taken the place of `column`.
-    pub fn replace(&mut self, column: usize, products: Vec<f64>) {
-        (self.whole.iter_mut()).for_each(|(other, theirs)| theirs[column] = products[*other]);
-        match self.places[column] {
-            Some(place) => self.whole[place].1 = products,
-            None => {
-                self.places[column] = Some(self.whole.len());
-                self.whole.push((column, products));
+        let mut touched = Vec::new();
+        for (row, value) in vector.entries() {
+            let mut link = self.heads[row];
+            while let Some(&(next, place, theirs)) = self.links.get(link) {
+                let sum = &mut self.sums[place as usize];
+                touched.extend((*sum == 0.0).then_some(place as usize));
+                (*sum, link) = (*sum + value * theirs, next);
             }
         }
+        let sparse = touched
+            .into_iter()
+            .map(|at| (at, std::mem::take(&mut self.sums[at])));
+        let dense = (self.dense.iter())
+            .filter_map(|&place| Some((place, vector.dot(accepted(place).1.as_dense()?))));
+        sparse.chain(dense).filter(|entry| entry.1 != 0.0).collect()
     }
 }
 
@@ -108,31 +130,4 @@ fn dense_products(columns: &[(usize, &[f64])], rows: usize) -> Mat<f64> {
         .collect();
     sums.into_iter()
         .fold(Mat::zeros(width, width), |total, sum| total + sum)
-}
-
-fn sparse_products(columns: &[&Vector], observed: usize) -> Vec<Vec<(u32, f64)>> {
-    if columns.iter().all(|column| column.as_dense().is_some()) {
-        return vec![Vec::new(); columns.len()];
-    }
-    let by_row = ByRow::new(columns.iter().copied(), observed);
-    let products = |sums: &mut Vec<f64>, column: &&Vector| {
-        let mut touched = Vec::new();
-        let is_counted = |&(at, _): &(usize, f64)| at < observed && column.as_dense().is_none();
-        for (at, value) in column.entries().take_while(is_counted) {
-            for &(other, theirs) in by_row.at(at) {
-                touched.extend((sums[other as usize] == 0.0).then_some(other));
-                sums[other as usize] += value * theirs;
-            }
-        }
-        let take = |other: u32| (other, std::mem::take(&mut sums[other as usize]));
-        touched
-            .into_iter()
-            .map(take)
-            .filter(|product| product.1 != 0.0)
-            .collect()
-    };
-    columns
-        .par_iter()
-        .map_init(|| vec![0.0; columns.len()], products)
-        .collect()
 }

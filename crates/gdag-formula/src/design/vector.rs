@@ -2,7 +2,7 @@
 
 use crate::frame::Factor;
 
-/// A value for each position among the [`Rows`](crate::frame::Rows).
+/// A value for each row, or for each of some columns.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Vector {
     /// The ascending positions of the values, unless the vector is dense.
@@ -52,44 +52,35 @@ impl Vector {
         Some(self.values[self.positions.binary_search(&(position as u32)).ok()?])
     }
 
-    /// The number of entries before the position `end`.
-    fn before(&self, end: usize) -> usize {
-        match self.as_dense() {
-            Some(_) => end,
-            None => self.positions.partition_point(|&at| (at as usize) < end),
-        }
+    pub fn norm(&self) -> f64 {
+        dot(&self.values, &self.values).sqrt()
     }
 
-    /// The length over the first `observed` positions.
-    pub fn norm(&self, observed: usize) -> f64 {
-        let values = &self.values[..self.before(observed)];
-        dot(values, values).sqrt()
+    pub fn largest(&self) -> f64 {
+        (self.values.iter()).fold(0.0, |largest, value| value.abs().max(largest))
     }
 
-    /// The product with `dense`, over the positions that it has.
     pub fn dot(&self, dense: &[f64]) -> f64 {
         match self.as_dense() {
             Some(values) => dot(values, dense),
-            None => (self.entries().take(self.before(dense.len())))
-                .map(|(at, value)| value * dense[at])
-                .sum(),
+            None => self.entries().map(|(at, value)| value * dense[at]).sum(),
         }
     }
 
     pub fn to_dense(&self, len: usize) -> Vec<f64> {
         let mut dense = vec![0.0; len];
-        self.entries()
-            .take(self.before(len))
-            .for_each(|(at, value)| dense[at] = value);
+        self.entries().for_each(|(at, value)| dense[at] = value);
         dense
     }
 
-    /// Subtracts from every entry the mean of the observed ones, and returns it.
-    pub fn centre(&mut self, observed: usize) -> f64 {
-        let count = self.before(observed);
-        let mean = self.values[..count].iter().sum::<f64>() / count.max(1) as f64;
-        self.values.iter_mut().for_each(|value| *value -= mean);
-        mean
+    /// The mean of the entries.
+    pub fn mean(&self) -> f64 {
+        self.values.iter().sum::<f64>() / self.len().max(1) as f64
+    }
+
+    /// Subtracts `shift` from every entry.
+    pub fn lower(&mut self, shift: f64) {
+        self.values.iter_mut().for_each(|value| *value -= shift);
     }
 
     pub fn times(&self, factor: impl Fn(usize) -> f64) -> Self {
@@ -149,7 +140,7 @@ pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
     faer::ColRef::from_slice(&a[..len]).transpose() * faer::ColRef::from_slice(&b[..len])
 }
 
-/// The entries of sparse vectors, gathered by position.
+/// The entries of vectors, gathered by position.
 #[derive(Clone, Debug)]
 pub(crate) struct ByRow {
     starts: Vec<usize>,
@@ -157,15 +148,17 @@ pub(crate) struct ByRow {
 }
 
 impl ByRow {
-    /// Passes over any of the `columns` that is dense.
-    pub fn new<'a>(columns: impl Iterator<Item = &'a Vector> + Clone, positions: usize) -> Self {
-        let sparse = columns
-            .zip(0..)
-            .filter(|(vector, _)| vector.as_dense().is_none());
-        let entries = sparse.flat_map(|(vector, column)| {
-            vector.entries().map(move |(at, value)| (at, column, value))
+    /// From vectors, each with its column.
+    pub fn new<'a>(
+        columns: impl Iterator<Item = (usize, &'a Vector)> + Clone,
+        positions: usize,
+    ) -> Self {
+        let entries = columns.flat_map(|(column, vector)| {
+            vector
+                .entries()
+                .map(move |(at, value)| (at, column as u32, value))
         });
-        Self::gather(entries.filter(|entry| entry.0 < positions), positions)
+        Self::gather(entries, positions)
     }
 
     /// From the position, column and value of each entry.

@@ -6,9 +6,11 @@ mod leave_one_out;
 mod search;
 mod summary;
 
+use std::ops::Range;
+
 use gdag::{Linear, Posterior, Solver};
 
-use crate::{Component, Prediction, Regression, Result};
+use crate::{Component, Frame, Prediction, Regression, Result};
 
 pub use self::leave_one_out::LeaveOneOut;
 pub use self::summary::{FixedEstimate, Method, ParameterEstimate, Status, Summary};
@@ -86,17 +88,32 @@ impl Fitted {
         let rows = 0..self.regression.response().len();
         let prediction = match self.prediction.take() {
             Some(known) => known,
-            None => self
-                .regression
-                .predict(&self.values, rows, &mut self.solver)?,
+            None => self.predict_range(rows)?,
         };
         Ok(self.prediction.insert(prediction).clone())
     }
 
+    /// [`Self::predict`] for these `rows` of the frame alone, such as its [new](Frame::new_rows) ones.
+    pub fn predict_range(&mut self, rows: Range<usize>) -> Result<Prediction> {
+        self.regression
+            .predict(&self.values, rows, &mut self.solver)
+    }
+
+    /// [`Self::predict`] for the rows of another `frame`, which needs only the predictors. They may
+    /// have new groups, times and places, and nothing is fitted again.
+    pub fn predict_rows(&mut self, frame: &Frame) -> Result<Prediction> {
+        let point = [(1.0, self.values.clone())];
+        self.regression
+            .predict_rows(&point, frame, &mut self.solver)
+    }
+
     /// The means of [`Self::predict`] alone, which cost far less.
     pub fn means(&mut self) -> Result<Vec<f64>> {
-        let (regression, posterior) = self.posterior()?;
-        regression.means(&posterior, 0..regression.response().len())
+        let values = self.values.clone();
+        let (regression, mut posterior) = self.posterior()?;
+        let rows = regression.wanted(0..regression.response().len())?;
+        let moments = regression.moments(&mut posterior, &values, &rows, false)?;
+        Ok(moments.into_iter().map(|(mean, _)| mean).collect())
     }
 
     /// The standard deviations of [`Self::predict`].

@@ -114,7 +114,7 @@ impl Summary {
         let cautions = regression.parameters.cautions_at(estimates.values());
         let components = regression.components().iter();
         Ok(Self {
-            formula: regression.formula.clone(),
+            formula: regression.formula().to_string(),
             method: if regression.parameters.have_priors {
                 Method::PosteriorMode
             } else {
@@ -127,8 +127,8 @@ impl Summary {
                 .map(|found| found.estimate),
             converged: estimates.converged(),
             evaluations: estimates.evaluations(),
-            observed: regression.observed,
-            predicted: regression.predicted.len(),
+            observed: regression.observed_rows.len(),
+            predicted: regression.unobserved.iter().map(|own| own.rows.len()).sum(),
             fixed: fixed.collect(),
             parameters,
             aliased: regression.aliased.clone(),

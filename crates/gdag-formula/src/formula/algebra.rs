@@ -1,6 +1,8 @@
 //! Expanding `*`, `/`, `^` and the rest into a list of interactions, by R's rules
 //! (Wilkinson and Rogers, 1973).
 
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashSet};
 
 use super::syntax::{Kind, Syntax};
@@ -17,7 +19,7 @@ pub(crate) type Interaction = Vec<usize>;
 pub(crate) struct Expansion {
     pub has_intercept: bool,
     /// Whatever the algebra does not look into, in order of first appearance.
-    pub variables: Vec<Syntax>,
+    pub variables: Arc<[Syntax]>,
     /// Main effects, then interactions of two, and so on.
     pub terms: Vec<Interaction>,
 }
@@ -35,13 +37,22 @@ impl Expansion {
         terms.sort_by_key(Vec::len);
         Ok(Self {
             has_intercept: expander.has_intercept,
-            variables: expander.variables,
+            variables: expander.variables.into(),
             terms,
         })
     }
 
     pub fn variables_of(&self, term: &[usize]) -> Vec<&Syntax> {
         term.iter().map(|&index| &self.variables[index]).collect()
+    }
+
+    /// The variables that some term has.
+    pub fn used(&self) -> Vec<&Syntax> {
+        self.variables_of(&self.used_indices())
+    }
+
+    pub fn used_indices(&self) -> Vec<usize> {
+        union(&self.terms)
     }
 
     /// The same variables, with other terms.

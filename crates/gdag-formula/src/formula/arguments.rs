@@ -51,6 +51,21 @@ impl Syntax {
         ))
     }
 
+    /// For `x == "label"` or `x != "label"`: `x`, the label, and whether they are to be equal.
+    pub fn as_label_test(&self) -> Option<(&Self, &Self, bool)> {
+        let Kind::Chain(first, rest) = &self.kind else {
+            return None;
+        };
+        let [(operator @ ("==" | "!="), second)] = &rest[..] else {
+            return None;
+        };
+        match (&first.kind, &second.kind) {
+            (_, Kind::Text(_)) => Some((first, second, *operator == "==")),
+            (Kind::Text(_), _) => Some((second, first, *operator == "==")),
+            _ => None,
+        }
+    }
+
     /// The value of arithmetic on numbers, such as `1/12`.
     pub fn number(&self) -> Result<f64> {
         let value = match &self.kind {
@@ -103,8 +118,16 @@ pub(crate) fn arithmetic(operator: &str) -> Option<fn(f64, f64) -> f64> {
         "*" => |a, b| a * b,
         "/" => |a, b| a / b,
         "^" => f64::powf,
-        "%%" => |a, b| a - b * (a / b).floor(),
-        "%/%" => |a, b| (a / b).floor(),
+        "%%" => remainder,
+        "%/%" => |a, b| ((a - remainder(a, b)) / b).round(),
         _ => return None,
     })
+}
+
+/// With the sign of `b`, as in R.
+fn remainder(a: f64, b: f64) -> f64 {
+    match a % b {
+        rest if rest * b < 0.0 => rest + b,
+        rest => rest,
+    }
 }

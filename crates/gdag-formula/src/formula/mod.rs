@@ -2,6 +2,7 @@
 
 mod algebra;
 mod arguments;
+mod columns;
 mod parser;
 mod prior;
 mod process;
@@ -12,16 +13,18 @@ mod tokens;
 use std::fmt;
 use std::str::FromStr;
 
+use self::columns::Columns;
 use self::parser::parse_expression;
-use crate::table::{position_of, same_name};
 use crate::{Error, Result};
 
 pub(crate) use self::algebra::Expansion;
 pub(crate) use self::arguments::arithmetic;
+pub(crate) use self::columns::folded;
 pub(crate) use self::prior::NamedPrior;
 pub(crate) use self::process::{Areal, Axis, Dynamics, Family, PROCESSES, ProcessTerm};
 pub(crate) use self::syntax::{Kind, Syntax, number_as_in_r};
 pub(crate) use self::terms::{EffectsTerm, FieldTerm, Terms};
+pub(crate) use self::tokens::is_in_name;
 
 /// A model in R's notation, with lme4's random effects and terms for series and spatial fields.
 ///
@@ -40,6 +43,7 @@ pub struct Formula {
     right: Syntax,
     pub(crate) noise: Noise,
     pub(crate) priors: Vec<NamedPrior>,
+    columns: Columns,
 }
 
 /// What is known of each row's noise.
@@ -57,8 +61,8 @@ impl Formula {
     /// [`Error::Formula`], which points at the mistake.
     pub fn parse(text: &str) -> Result<Self> {
         let (response, right) = parser::parse_formula(text)?;
-        Terms::new(&right, &[])?;
         Ok(Self {
+            columns: Columns::new(&[&response], &right)?,
             response,
             right,
             noise: Noise::Equal,
@@ -70,14 +74,14 @@ impl Formula {
     /// A row of weight zero is predicted. This replaces any [`noise_sd`](Self::noise_sd).
     pub fn weights(mut self, expression: &str) -> Result<Self> {
         self.noise = Noise::Weights(parse_expression(expression)?);
-        Ok(self)
+        self.indexed()
     }
 
     /// Takes each row's noise sd as known, from a column, an expression or a number. There is then
     /// no `residual_sd` to estimate. This replaces any [`weights`](Self::weights).
     pub fn noise_sd(mut self, expression: &str) -> Result<Self> {
         self.noise = Noise::KnownSd(parse_expression(expression)?);
-        Ok(self)
+        self.indexed()
     }
 
     /// Gives the parameter called `name` a prior, written like `half_normal(2)`. A fixed effect
@@ -93,22 +97,25 @@ impl Formula {
 
     /// Whether the model may need the column called `column`. No other needs to be in its frame.
     pub fn uses(&self, column: &str) -> bool {
-        let is_used = |name: &&str| *name == "." || same_name(name, column);
-        self.names().iter().any(is_used)
+        self.columns.role(column).is_some()
     }
 
     /// Whether a row to predict must have the column called `column`.
     pub fn predictor_needs(&self, column: &str) -> bool {
-        let is_other = !column.is_empty() && !self.given().any(|given| names(given, column));
-        names(&self.right, column) || is_other && self.uses(column)
+        self.columns
+            .role(column)
+            .is_some_and(|role| role.is_predictor)
+    }
+
+    /// Whether the spelling of the cells of `column` matters.
+    pub(crate) fn labels(&self, column: &str) -> bool {
+        self.columns.role(column).is_some_and(|role| role.is_label)
     }
 
     /// Everything that may be the name of a column.
     pub(crate) fn names(&self) -> Vec<&str> {
-        let mut names = Vec::new();
-        for syntax in self.given().chain([&self.right]) {
-            syntax.for_each_name(&mut |name| names.push(name));
-        }
+        let all = self.given().into_iter().chain([&self.right]);
+        let mut names = Vec::from_iter(all.flat_map(Syntax::names));
         names.sort_unstable();
         names.dedup();
         names
@@ -118,26 +125,29 @@ impl Formula {
     pub(crate) fn terms<'a>(&self, columns: impl Iterator<Item = &'a str>) -> Result<Terms> {
         // A column without a name holds the row names of R or pandas.
         let mut others: Vec<_> = columns.filter(|column| !column.is_empty()).collect();
-        for syntax in self.given() {
-            syntax.for_each_name(&mut |name| {
-                if let Ok(Some(position)) = position_of(name, &others) {
-                    others.remove(position);
-                }
-            });
+        for name in self.given().into_iter().flat_map(Syntax::names) {
+            let exact = others.iter().position(|other| *other == name);
+            let alike = || {
+                others
+                    .iter()
+                    .position(|other| folded(other) == folded(name))
+            };
+            if let Some(position) = exact.or_else(alike) {
+                others.remove(position);
+            }
         }
         Terms::new(&self.right, &others)
     }
 
     /// The response and what is known of its noise.
-    fn given(&self) -> impl Iterator<Item = &Syntax> {
-        [&self.response].into_iter().chain(self.noise.syntax())
+    fn given(&self) -> Vec<&Syntax> {
+        Vec::from_iter([&self.response].into_iter().chain(self.noise.syntax()))
     }
-}
 
-fn names(syntax: &Syntax, column: &str) -> bool {
-    let mut is_named = false;
-    syntax.for_each_name(&mut |name| is_named |= same_name(name, column));
-    is_named
+    fn indexed(mut self) -> Result<Self> {
+        self.columns = Columns::new(&self.given(), &self.right)?;
+        Ok(self)
+    }
 }
 
 impl Noise {

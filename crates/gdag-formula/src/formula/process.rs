@@ -3,20 +3,20 @@
 use gdag::components::{Matern, Smoothness};
 
 use super::algebra::Expansion;
-use super::syntax::{Kind, Syntax};
+use super::syntax::{Argument, Kind, Syntax};
 use crate::Result;
 
 pub(crate) const PROCESSES: [&str; 10] = [
     "iid", "ar1", "ar", "rw1", "rw2", "seasonal", "besag", "car", "star", "matern",
 ];
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct ProcessTerm {
     pub syntax: Syntax,
     pub family: Family,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Family {
     Independent {
         groups: Vec<Syntax>,
@@ -32,17 +32,19 @@ pub(crate) enum Family {
     Matern {
         coordinates: Vec<Syntax>,
         choices: Matern,
+        /// Whether the first two are a longitude and a latitude, if the formula says.
+        sphere: Option<bool>,
     },
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Dynamics {
     Autoregression { order: usize },
     RandomWalk { order: usize },
     Seasonal { period: usize },
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Areal {
     pub region: Syntax,
     pub graph: Syntax,
@@ -52,10 +54,20 @@ pub(crate) struct Areal {
 }
 
 /// A column whose values lie on a grid.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Axis {
     pub column: Syntax,
     pub step: Option<Syntax>,
+}
+
+impl Dynamics {
+    /// The number of earlier values that each depends on.
+    pub fn memory(self) -> usize {
+        match self {
+            Self::Autoregression { order } | Self::RandomWalk { order } => order,
+            Self::Seasonal { period } => period - 1,
+        }
+    }
 }
 
 impl Axis {
@@ -66,8 +78,15 @@ impl Axis {
 }
 
 impl ProcessTerm {
-    /// The process that `call` names, if it names one.
-    pub fn new(call: &Syntax) -> Result<Option<Self>> {
+    /// The processes whose product `call` names: none, one, or two for glmmTMB's
+    /// `ar1(factor(t) + 0 | g)`.
+    pub fn all_of(call: &Syntax) -> Result<Vec<Self>> {
+        let calls = grouped_series(call).map_or(vec![call.clone()], Vec::from);
+        let terms = calls.iter().map(Self::new);
+        terms.filter_map(Result::transpose).collect()
+    }
+
+    fn new(call: &Syntax) -> Result<Option<Self>> {
         let series = |time, step, dynamics| Family::Series {
             time: Axis::new(time, step),
             dynamics,
@@ -159,6 +178,36 @@ impl ProcessTerm {
     }
 }
 
+/// `iid(g)` and `ar1(t)`, if `call` is `ar1(factor(t) + 0 | g)`.
+fn grouped_series(call: &Syntax) -> Option<[Syntax; 2]> {
+    let ([bar], [step]) = call.arguments(["time"], ["step"]).ok()?;
+    let (Some("ar1"), Kind::Chain(times, rest)) = (call.function(), &bar.kind) else {
+        return None;
+    };
+    let (times, [("|", group)]) = (Expansion::new(times, &[]).ok()?, &rest[..]) else {
+        return None;
+    };
+    let ([time], false) = (&times.used()[..], times.has_intercept) else {
+        return None;
+    };
+    let time = match (time.function(), time.arguments(["x"], [])) {
+        (Some("factor" | "as.factor"), Ok(([inner], []))) => inner,
+        _ => time,
+    };
+    let called = |function: &str, values: Vec<&Syntax>| {
+        let argument = |value: &Syntax| Argument {
+            name: None,
+            value: value.clone(),
+        };
+        Syntax {
+            kind: Kind::Call(function.into(), values.into_iter().map(argument).collect()),
+            place: call.place.clone(),
+        }
+    };
+    let series = [time].into_iter().chain(step).collect();
+    Some([called("iid", vec![group]), called("ar1", series)])
+}
+
 fn independent(call: &Syntax) -> Result<Family> {
     let ([group], []) = call.arguments(["group"], [])?;
     let expansion = Expansion::new(group, &[])?;
@@ -170,8 +219,8 @@ fn independent(call: &Syntax) -> Result<Family> {
 }
 
 fn matern(call: &Syntax) -> Result<Family> {
-    let ([x], [y, z, smoothness, neighbours]) =
-        call.arguments(["x"], ["y", "z", "smoothness", "neighbours"])?;
+    let ([x], [y, z, smoothness, neighbours, sphere]) =
+        call.arguments(["x"], ["y", "z", "smoothness", "neighbours", "sphere"])?;
     let coordinates: Vec<_> = [Some(x), y, z].into_iter().flatten().cloned().collect();
     if let Some(number) = (coordinates.iter()).find(|c| matches!(c.kind, Kind::Number(_))) {
         return Err(number.error("name this setting, as in `smoothness = 1.5`"));
@@ -191,5 +240,6 @@ fn matern(call: &Syntax) -> Result<Family> {
     Ok(Family::Matern {
         coordinates,
         choices,
+        sphere: sphere.map(Syntax::flag).transpose()?,
     })
 }

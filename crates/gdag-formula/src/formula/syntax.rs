@@ -64,20 +64,31 @@ impl Syntax {
         self.place.error(problem)
     }
 
-    /// Calls `visit` with each name that is not a function's or an argument's.
-    pub fn for_each_name<'a>(&'a self, visit: &mut impl FnMut(&'a str)) {
+    /// Calls `visit` with this and each expression inside it.
+    pub fn for_each<'a>(&'a self, visit: &mut dyn FnMut(&'a Self)) {
+        visit(self);
         match &self.kind {
-            Kind::Number(_) | Kind::Text(_) => {}
-            Kind::Name(name) => visit(name),
+            Kind::Number(_) | Kind::Text(_) | Kind::Name(_) => {}
             Kind::Call(_, arguments) => {
-                (arguments.iter()).for_each(|argument| argument.value.for_each_name(visit));
+                (arguments.iter()).for_each(|argument| argument.value.for_each(visit));
             }
-            Kind::Parentheses(inner) | Kind::Prefix(_, inner) => inner.for_each_name(visit),
+            Kind::Parentheses(inner) | Kind::Prefix(_, inner) => inner.for_each(visit),
             Kind::Chain(first, rest) => {
-                first.for_each_name(visit);
-                rest.iter().for_each(|(_, next)| next.for_each_name(visit));
+                first.for_each(visit);
+                rest.iter().for_each(|(_, next)| next.for_each(visit));
             }
         }
+    }
+
+    /// Each name that is not a function's or an argument's.
+    pub fn names(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        self.for_each(&mut |inner| {
+            if let Kind::Name(name) = &inner.kind {
+                names.push(&name[..]);
+            }
+        });
+        names
     }
 }
 

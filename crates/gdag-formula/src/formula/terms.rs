@@ -1,12 +1,12 @@
 //! Sorting a formula's terms into fixed effects, offsets, random effects and fields.
 
 use super::algebra::Expansion;
-use super::process::ProcessTerm;
+use super::process::{Family, ProcessTerm};
 use super::syntax::{Kind, Syntax};
 use crate::Result;
 
 /// The right-hand side of a formula.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Terms {
     pub fixed: Expansion,
     pub offsets: Vec<Syntax>,
@@ -15,14 +15,14 @@ pub(crate) struct Terms {
 }
 
 /// Correlated coefficients for each combination of some factors, as in `(1 + x | a:b)`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct EffectsTerm {
     pub coefficients: Expansion,
     pub groups: Vec<Syntax>,
 }
 
 /// A separable product of processes, times any covariates.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct FieldTerm {
     pub processes: Vec<ProcessTerm>,
     pub multipliers: Vec<Syntax>,
@@ -56,6 +56,34 @@ impl Terms {
         Ok(terms)
     }
 
+    /// Every expression that a row's mean depends on.
+    pub fn predictors(&self) -> Vec<&Syntax> {
+        let mut all = self.fixed.used();
+        all.extend(&self.offsets);
+        for effects in &self.effects {
+            all.extend(effects.coefficients.used());
+            all.extend(&effects.groups);
+        }
+        for field in &self.fields {
+            all.extend(field.processes.iter().flat_map(ProcessTerm::coordinates));
+            all.extend(&field.multipliers);
+        }
+        all
+    }
+
+    /// The expressions that name groups and regions.
+    pub fn groups(&self) -> impl Iterator<Item = &Syntax> {
+        let processes = self.fields.iter().flat_map(|field| &field.processes);
+        let labelled = processes.filter(|process| {
+            matches!(
+                process.family,
+                Family::Independent { .. } | Family::Areal(_)
+            )
+        });
+        let effects = self.effects.iter().flat_map(|term| &term.groups);
+        effects.chain(labelled.flat_map(ProcessTerm::coordinates))
+    }
+
     fn add_interaction(&mut self, all: &Expansion, term: &[usize]) -> Result<()> {
         let (mut processes, mut covariates) = (Vec::new(), Vec::new());
         for &index in term {
@@ -65,9 +93,9 @@ impl Terms {
                     variable.error("this cannot be part of an interaction; add it with `+`")
                 );
             }
-            match ProcessTerm::new(variable)? {
-                Some(process) => processes.push(process),
-                None => covariates.push(index),
+            match ProcessTerm::all_of(variable)? {
+                own if own.is_empty() => covariates.push(index),
+                own => processes.extend(own),
             }
         }
         let groups = processes.iter().map(ProcessTerm::independent_groups);
@@ -125,8 +153,8 @@ fn is_whole_term(variable: &Syntax) -> bool {
 /// One side of a bar, which holds only covariates and factors.
 fn plain_expansion(syntax: &Syntax) -> Result<Expansion> {
     let expansion = Expansion::new(syntax, &[])?;
-    for variable in &expansion.variables {
-        if is_whole_term(variable) || ProcessTerm::new(variable)?.is_some() {
+    for variable in expansion.variables.iter() {
+        if is_whole_term(variable) || !ProcessTerm::all_of(variable)?.is_empty() {
             return Err(variable.error(
                 "this cannot be inside a random effect; for a series in each group, \
                  write `iid(group):ar1(time)`",

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use unicode_normalization::char::is_combining_mark;
+
 use super::syntax::Place;
 use crate::Result;
 
@@ -85,8 +87,15 @@ fn closing_quote(opening: char) -> Option<char> {
 }
 
 fn word_length(text: &str) -> usize {
-    let ends = |character: char| !(character.is_alphanumeric() || matches!(character, '.' | '_'));
-    text.find(ends).unwrap_or(text.len())
+    text.find(|character| !is_in_name(character))
+        .unwrap_or(text.len())
+}
+
+/// Many scripts write words with combining marks and joiners.
+pub(crate) fn is_in_name(character: char) -> bool {
+    character.is_alphanumeric()
+        || is_combining_mark(character)
+        || matches!(character, '.' | '_' | '\u{200c}' | '\u{200d}')
 }
 
 fn read_number(text: &str) -> std::result::Result<(Token, usize), String> {

@@ -1,7 +1,7 @@
 //! The kinds of column.
 
-use super::dates::{Times, month_start};
 use super::factor::{Factor, FactorBuilder};
+use super::times::{Times, month_start};
 use crate::{Error, Result};
 
 /// The values of one variable, some of which may be missing.
@@ -16,6 +16,8 @@ pub(crate) enum Cells {
     Flags(Vec<f64>),
     /// Text that may yet prove to be dates, or numbers with a typing mistake.
     Text(Factor),
+    /// A file's text, which is numbers if it can be but keeps its spelling for use as labels.
+    Spelt(Factor),
     Categories(Factor),
     Times(Times),
 }
@@ -65,7 +67,19 @@ impl Column {
     /// Dates or times as seconds since 1970, with NaN for a missing one. They count in days.
     pub fn times(seconds: impl Into<Vec<f64>>) -> Self {
         Self(Cells::Times(Times {
-            seconds: seconds.into(),
+            local: seconds.into(),
+            ..Times::default()
+        }))
+    }
+
+    /// Times in a zone: the seconds since 1970 in Greenwich, and those by which the local clock was
+    /// ahead. Dates and weekdays are then the local ones.
+    pub fn zoned_times(times: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        let local = |(seconds, offset)| (seconds + offset, offset);
+        let (local, offsets) = times.into_iter().map(local).unzip();
+        Self(Cells::Times(Times {
+            local,
+            offsets,
             counts_months: false,
         }))
     }
@@ -74,36 +88,68 @@ impl Column {
     pub fn months(months: impl IntoIterator<Item = Option<i32>>) -> Self {
         let start = |month: Option<i32>| month.map_or(f64::NAN, |month| month_start(month.into()));
         Self(Cells::Times(Times {
-            seconds: months.into_iter().map(start).collect(),
+            local: months.into_iter().map(start).collect(),
+            offsets: Vec::new(),
             counts_months: true,
         }))
     }
 }
 
+/// What a column holds for each row.
+enum Entries<'a> {
+    Values(&'a [f64]),
+    Codes(&'a [u32]),
+}
+
 impl Cells {
-    pub fn len(&self) -> usize {
+    fn entries(&self) -> Entries<'_> {
         match self {
-            Self::Numbers(values) | Self::Flags(values) => values.len(),
-            Self::Times(times) => times.seconds.len(),
-            Self::Text(factor) | Self::Categories(factor) => factor.codes.len(),
+            Self::Numbers(values) | Self::Flags(values) => Entries::Values(values),
+            Self::Times(times) => Entries::Values(&times.local),
+            Self::Text(factor) | Self::Spelt(factor) | Self::Categories(factor) => {
+                Entries::Codes(&factor.codes)
+            }
         }
     }
 
-    pub(super) fn strike_missing(&self, is_complete: &mut [bool]) {
-        let rows = is_complete.iter_mut();
+    pub fn len(&self) -> usize {
+        match self.entries() {
+            Entries::Values(values) => values.len(),
+            Entries::Codes(codes) => codes.len(),
+        }
+    }
+
+    /// The numbers or the seconds, which labels lack.
+    pub fn values(&self) -> &[f64] {
+        match self.entries() {
+            Entries::Values(values) => values,
+            Entries::Codes(_) => &[],
+        }
+    }
+
+    pub(super) fn is_missing(&self, row: usize) -> bool {
+        match self.entries() {
+            Entries::Values(values) => super::evaluate::is_missing(values[row]),
+            Entries::Codes(codes) => codes[row] == Factor::MISSING,
+        }
+    }
+
+    pub(super) fn select(&self, rows: &[u32]) -> Self {
+        let at = |values: &[f64]| {
+            let present = rows.iter().filter_map(|&row| values.get(row as usize));
+            present.copied().collect()
+        };
         match self {
-            Self::Numbers(values)
-            | Self::Flags(values)
-            | Self::Times(Times {
-                seconds: values, ..
-            }) => {
-                rows.zip(values)
-                    .for_each(|(row, value)| *row &= !value.is_nan());
-            }
-            Self::Text(factor) | Self::Categories(factor) => {
-                rows.zip(&factor.codes)
-                    .for_each(|(row, &code)| *row &= code != Factor::MISSING);
-            }
+            Self::Numbers(values) => Self::Numbers(at(values)),
+            Self::Flags(values) => Self::Flags(at(values)),
+            Self::Text(factor) => Self::Text(factor.select(rows)),
+            Self::Spelt(factor) => Self::Spelt(factor.select(rows)),
+            Self::Categories(factor) => Self::Categories(factor.select(rows)),
+            Self::Times(times) => Self::Times(Times {
+                local: at(&times.local),
+                offsets: at(&times.offsets),
+                counts_months: times.counts_months,
+            }),
         }
     }
 }

@@ -21,7 +21,9 @@ impl Factor {
     pub fn of_numbers(values: &[f64], label: impl Fn(f64) -> String) -> Self {
         let distinct = Factor::distinct(values);
         let mut merged = FactorBuilder::default();
-        (distinct.levels.iter()).for_each(|&value| merged.push(Some(&label(value))));
+        for &value in &distinct.levels {
+            merged.push(Some(&label(value)));
+        }
         let Self { levels, codes } = merged.finish();
         distinct.recoded(levels, &codes)
     }
@@ -36,12 +38,13 @@ impl Factor {
         }
         self.with_levels(&order)
     }
+}
 
-    /// The combinations of `self` and `other` that occur, called like `a:b`. No code is missing.
-    pub fn crossed(&self, other: &Self) -> Self {
-        self.pairs(other).relabelled(|&(a, b)| {
-            format!("{}:{}", self.levels[a as usize], other.levels[b as usize])
-        })
+impl Factor<(u32, u32)> {
+    /// The pairs of codes that occur, in ascending order.
+    pub fn pairs(first: &[u32], second: &[u32]) -> Self {
+        let pairs = first.iter().zip(second).map(|(&a, &b)| Some((a, b)));
+        Factor::of_keys(pairs).sorted_by(Ord::cmp)
     }
 }
 
@@ -76,36 +79,27 @@ impl<L: Clone> Factor<L> {
         Self { levels, codes }
     }
 
-    /// The pairs of codes that occur in `self` and `other`, in ascending order.
-    pub fn pairs<M>(&self, other: &Factor<M>) -> Factor<(u32, u32)> {
-        let pairs = self
-            .codes
-            .iter()
-            .zip(&other.codes)
-            .map(|(&a, &b)| Some((a, b)));
-        Factor::of_keys(pairs).sorted_by(Ord::cmp)
-    }
-
     pub fn sorted_by(&self, compare: impl Fn(&L, &L) -> std::cmp::Ordering) -> Self {
         let mut order: Vec<_> = (0..self.levels.len()).collect();
         order.sort_by(|&a, &b| compare(&self.levels[a], &self.levels[b]));
         self.with_levels(&order)
     }
 
-    /// The factor at `rows`, with only the levels that occur in the first `counted` of them.
-    pub fn at(&self, rows: &[u32], counted: usize) -> Self {
-        let selected = Self {
-            levels: self.levels.clone(),
-            codes: rows.iter().map(|&row| self.codes[row as usize]).collect(),
-        };
-        selected.with_levels(&selected.occurring(counted))
+    /// The factor at `rows`, with only the levels that occur there.
+    pub fn select(&self, rows: &[u32]) -> Self {
+        let codes = rows.iter().map(|&row| self.codes[row as usize]).collect();
+        let levels = Vec::from_iter(0..self.levels.len());
+        let occurring = Factor { levels, codes }.occurring();
+        occurring.relabelled(|&level| self.levels[level].clone())
     }
 
-    /// The levels of the first `counted` rows, none of which is missing.
-    pub fn occurring(&self, counted: usize) -> Vec<usize> {
+    /// Without the levels that no row has.
+    pub fn occurring(&self) -> Self {
         let mut occurs = vec![false; self.levels.len()];
-        (self.codes[..counted].iter()).for_each(|&code| occurs[code as usize] = true);
-        (0..occurs.len()).filter(|&level| occurs[level]).collect()
+        for &code in self.codes.iter().filter(|&&code| code != Factor::MISSING) {
+            occurs[code as usize] = true;
+        }
+        self.with_levels(&Vec::from_iter((0..occurs.len()).filter(|&at| occurs[at])))
     }
 
     /// With just the `kept` levels, in that order. Rows of any other become missing.
@@ -144,8 +138,8 @@ impl<L: Clone> Factor<L> {
 
 /// What R calls the level of a number that it read from a file.
 pub(crate) fn label_of(number: f64) -> String {
-    if number.fract() == 0.0 && number.abs() < 1e16 {
-        (number as i64).to_string()
+    if number.fract() == 0.0 && number.abs() < 1e20 {
+        (number as i128).to_string()
     } else {
         number_as_in_r(number)
     }
@@ -159,9 +153,12 @@ pub(crate) struct FactorBuilder {
 }
 
 impl FactorBuilder {
-    pub fn push(&mut self, label: Option<&str>) {
+    /// Returns whether the label is a new one.
+    pub fn push(&mut self, label: Option<&str>) -> bool {
+        let known = self.positions.len();
         let code = label.map_or(Factor::MISSING, |label| self.code(label));
         self.codes.push(code);
+        self.positions.len() > known
     }
 
     pub fn append(&mut self, later: Self) {

@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 
-use super::dates::read_dates;
-use super::polynomial::standardised;
-use super::{Cells, Factor, Frame, month_of};
+use super::dates::read_dates_as;
+use super::evaluate::combine;
+use super::times::Times;
+use super::{Cells, DAY, Factor, Frame, Match, find_labels, month_of};
 use crate::Result;
 use crate::error::suggestion;
-use crate::formula::{PROCESSES, Syntax};
+use crate::formula::{Kind, PROCESSES, Syntax};
 
 type Elementwise = (&'static str, fn(f64) -> f64);
 
@@ -26,7 +27,7 @@ const ELEMENTWISE: [Elementwise; 12] = [
     ("ceiling", f64::ceil),
 ];
 
-const OTHER_FUNCTIONS: [&str; 16] = [
+const OTHER_FUNCTIONS: [&str; 18] = [
     "I",
     "log",
     "round",
@@ -40,6 +41,8 @@ const OTHER_FUNCTIONS: [&str; 16] = [
     "relevel",
     "as.numeric",
     "as.Date",
+    "as.POSIXct",
+    "is.na",
     "weekdays",
     "months",
     "offset",
@@ -48,66 +51,139 @@ const OTHER_FUNCTIONS: [&str; 16] = [
 /// What mgcv and splines call a smooth function of a covariate.
 const SMOOTHS: [&str; 5] = ["s", "te", "ns", "bs", "gp"];
 
+/// The label that `relevel` puts first.
+#[derive(Clone)]
+struct Baseline(String);
+
 impl Frame {
     pub(super) fn call(&self, function: &str, call: &Syntax) -> Result<Cow<'_, Cells>> {
         let only = || call.arguments(["x"], []).map(|([x], [])| x);
         Ok(Cow::Owned(match function {
             "I" => return self.evaluate(only()?),
             "factor" | "as.factor" => Cells::Categories(self.factor(only()?)?),
-            "as.numeric" => Cells::Numbers(self.numbers(only()?)?.into_owned()),
+            "as.numeric" => Cells::Numbers(self.operand(only()?)?.into_owned()),
+            "is.na" => {
+                let cells = self.evaluate(only()?)?;
+                let lacks = |row| {
+                    cells
+                        .values()
+                        .get(row)
+                        .is_some_and(|own: &f64| own.is_nan())
+                };
+                let flag = |row| f64::from(lacks(row) || cells.is_missing(row));
+                Cells::Flags((0..self.rows).map(flag).collect())
+            }
             "log" => {
                 let ([x], [base]) = call.arguments(["x"], ["base"])?;
-                let divisor = base.map_or(Ok(1.0), |base| base.number().map(f64::ln))?;
-                Cells::Numbers(self.map(x, call, |x| x.ln() / divisor)?)
+                let base = base.map(Syntax::number).transpose()?;
+                Cells::Numbers(self.map(x, |x| logarithm(x, base))?)
             }
             "round" => {
                 let ([x], [digits]) = call.arguments(["x"], ["digits"])?;
-                let scale = 10_f64.powf(digits.map_or(Ok(0.0), Syntax::number)?.round());
-                Cells::Numbers(self.map(x, call, |x| (x * scale).round_ties_even() / scale)?)
+                let digits = digits.map_or(Ok(0.0), Syntax::number)?;
+                Cells::Numbers(self.map(x, |x| rounded(x, (digits + 0.5).floor()))?)
             }
-            "ifelse" => {
-                let (arguments, []) = call.arguments(["test", "yes", "no"], [])?;
-                let [test, yes, no] = arguments.map(|argument| self.numbers(argument));
-                let (test, yes, no) = (test?, yes?, no?);
-                let pick = |row: usize| match test[row] {
-                    0.0 => no[row],
-                    missing if missing.is_nan() => missing,
-                    _ => yes[row],
-                };
-                Cells::Numbers((0..self.len()).map(pick).collect())
-            }
+            "ifelse" => self.choose(call)?,
             "weekdays" => self.calendar(only()?, "%A")?,
             "months" => self.calendar(only()?, "%B")?,
-            "pmin" | "pmax" => {
-                let ([a, b], []) = call.arguments(["x", "y"], [])?;
-                let pick = if function == "pmin" {
-                    f64::min
-                } else {
-                    f64::max
-                };
-                Cells::Numbers(self.combine(&self.numbers(a)?, &self.numbers(b)?, call, pick)?)
+            "pmin" => self.extreme(call, f64::min)?,
+            "pmax" => self.extreme(call, f64::max)?,
+            "scale" | "poly" => match &mut self.covariates(call)?[..] {
+                [column] => Cells::Numbers(std::mem::take(column).into_owned()),
+                _ => return Err(call.error("this has several columns, and one value is needed")),
+            },
+            "relevel" => self.relevel(call)?,
+            "as.POSIXct" => Cells::Times(self.times(call)?),
+            "as.Date" => {
+                let times = self.times(call)?;
+                Cells::Times(Times {
+                    local: combine(&times.local, &times.local, |own, _| {
+                        (own / DAY).floor() * DAY
+                    }),
+                    offsets: Vec::new(),
+                    ..times
+                })
             }
-            "scale" => {
-                let ([x], options) = call.arguments(["x"], ["center", "scale"])?;
-                let [centres, scales] = options.map(|option| option.map_or(Ok(true), Syntax::flag));
-                Cells::Numbers(standardised(&self.numbers(x)?, centres?, scales?))
-            }
-            "relevel" => {
-                let ([x, baseline], []) = call.arguments(["x", "ref"], [])?;
-                let (factor, level) = self.level(x, &baseline.text()?, baseline)?;
-                let mut order: Vec<_> = (0..factor.levels.len()).collect();
-                order[..=level].rotate_right(1);
-                Cells::Categories(factor.with_levels(&order))
-            }
-            "as.Date" => self.dates(call)?,
             _ => {
                 let apply = elementwise(function, call)?;
-                Cells::Numbers(self.map(only()?, call, apply)?)
+                Cells::Numbers(self.map(only()?, apply)?)
             }
         }))
     }
 
-    /// The part of each date that `format` spells, as a factor.
+    fn choose(&self, call: &Syntax) -> Result<Cells> {
+        let ([test, yes, no], []) = call.arguments(["test", "yes", "no"], [])?;
+        let (test, branches) = (
+            self.operand(test)?,
+            [self.measured(yes)?, self.measured(no)?],
+        );
+        let are_flags = branches.iter().all(|own| matches!(**own, Cells::Flags(_)));
+        let [yes, no] = self.in_one_unit(branches, [yes, no])?;
+        let pick = |row: usize| match test[row] {
+            0.0 => no[row],
+            unknown if unknown.is_nan() => unknown,
+            _ => yes[row],
+        };
+        let kind = if are_flags {
+            Cells::Flags
+        } else {
+            Cells::Numbers
+        };
+        Ok(kind((0..self.rows).map(pick).collect()))
+    }
+
+    fn extreme(&self, call: &Syntax, pick: fn(f64, f64) -> f64) -> Result<Cells> {
+        let ([x, y], []) = call.arguments(["x", "y"], [])?;
+        let operands = [self.measured(x)?, self.measured(y)?];
+        if let [Cells::Times(a), Cells::Times(b)] = [&*operands[0], &*operands[1]] {
+            return Ok(Cells::Times(Times {
+                local: combine(&a.local, &b.local, pick),
+                offsets: Vec::new(),
+                counts_months: a.counts_months && b.counts_months,
+            }));
+        }
+        let [a, b] = self.in_one_unit(operands, [x, y])?;
+        Ok(Cells::Numbers(combine(&a, &b, pick)))
+    }
+
+    fn relevel(&self, call: &Syntax) -> Result<Cells> {
+        let ([x, reference], []) = call.arguments(["x", "ref"], [])?;
+        let factor = self.factor(x)?;
+        let Baseline(label) = self.frozen(call, || {
+            let level = self.baseline(&factor, x, reference)?;
+            Ok(Baseline(level.map_or(String::new(), |level| {
+                factor.levels[level].clone()
+            })))
+        })?;
+        let mut order: Vec<_> = (0..factor.levels.len()).collect();
+        order.sort_by_key(|&level| factor.levels[level] != label);
+        Ok(Cells::Categories(factor.with_levels(&order)))
+    }
+
+    /// To R a number is a level's position, but to many of its users a label.
+    fn baseline(&self, factor: &Factor, x: &Syntax, reference: &Syntax) -> Result<Option<usize>> {
+        let is_number = matches!(reference.kind, Kind::Number(_));
+        let Some(position) = reference
+            .count(1, factor.levels.len())
+            .ok()
+            .filter(|_| is_number)
+        else {
+            return self.level(factor, x, reference);
+        };
+        match find_labels(&[reference.text()?], &factor.levels)[0] {
+            Match::Known(level) if level as usize + 1 != position => {
+                let [by_position, by_label] =
+                    [position - 1, level as usize].map(|level| &factor.levels[level]);
+                Err(reference.error(format!(
+                    "in R this means level number {position}, which is `{by_position}`, and not the \
+                     level `{by_label}`; write `ref = \"{by_position}\"` or `ref = \"{by_label}\"`"
+                )))
+            }
+            _ => Ok(Some(position - 1)),
+        }
+    }
+
+    /// The part of each local date that `format` spells, as a factor.
     fn calendar(&self, dates: &Syntax, format: &str) -> Result<Cells> {
         let Cells::Times(times) = &*self.measured(dates)? else {
             return Err(dates.error("expected dates; read numbers with `as.Date(day, \"%Y%m%d\")`"));
@@ -115,17 +191,55 @@ impl Frame {
         let part =
             |time| month_of(time).map_or(String::new(), |(_, day)| day.format(format).to_string());
         Ok(Cells::Categories(
-            Factor::of_numbers(&times.seconds, part).sorted(),
+            Factor::of_numbers(&times.local, part).sorted(),
         ))
     }
 
-    fn dates(&self, call: &Syntax) -> Result<Cells> {
+    fn times(&self, call: &Syntax) -> Result<Times> {
         let ([x], [format]) = call.arguments(["x"], ["format"])?;
-        let (text, format) = (self.factor(x)?, format.map(Syntax::text).transpose()?);
-        let fault = |(level, problem): (usize, String)| self.bad_cell(&text, level, x, &problem);
-        let times = read_dates(&text, format.as_deref()).map_err(fault)?;
-        let problem = "these are not dates; give their form, as in `as.Date(day, \"%d/%m/%Y\")`";
-        times.map(Cells::Times).ok_or_else(|| x.error(problem))
+        if let Cells::Times(times) = &*self.evaluate(x)? {
+            return Ok(times.clone());
+        }
+        let text = self.labels(x)?;
+        let Some(format) = format else {
+            let problem =
+                "these are not dates; give their form, as in `as.Date(day, \"%d/%m/%Y\")`";
+            return self.dates(&text, x, "")?.ok_or_else(|| x.error(problem));
+        };
+        read_dates_as(&text, &format.text()?)
+            .map_err(|(level, problem)| self.bad_cell(&text, level, x, &problem))
+    }
+}
+
+/// Exact at the powers of 2 and 10, as R's is.
+fn logarithm(x: f64, base: Option<f64>) -> f64 {
+    match base {
+        None => x.ln(),
+        Some(2.0) => x.log2(),
+        Some(10.0) => x.log10(),
+        Some(base) => x.ln() / base.ln(),
+    }
+}
+
+/// Of the two numbers with so many `digits` around `x`, the one that is nearer as doubles are
+/// stored, and in a tie the even one. That is R's rule: 0.15 lies just below its decimal.
+fn rounded(x: f64, digits: f64) -> f64 {
+    let scale = 10_f64.powf(digits.abs().min(308.0));
+    let (scaled, unscale): (f64, fn(f64, f64) -> f64) = match digits < 0.0 {
+        true => (x / scale, |whole, scale| whole * scale),
+        false => (x * scale, |whole, scale| whole / scale),
+    };
+    if scaled.abs() >= 1e15 {
+        return x;
+    }
+    let (below, above) = (
+        unscale(scaled.floor(), scale),
+        unscale(scaled.ceil(), scale),
+    );
+    let is_even = scaled.floor() % 2.0 == 0.0;
+    match x - below < above - x || x - below == above - x && is_even {
+        true => below,
+        false => above,
     }
 }
 

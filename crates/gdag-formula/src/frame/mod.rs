@@ -4,31 +4,36 @@ mod column;
 mod dates;
 mod evaluate;
 mod factor;
+mod frozen;
 mod functions;
+mod labels;
 mod polynomial;
 mod read;
-mod rows;
 mod text;
+mod times;
 mod variable;
 
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use foldhash::HashMap;
+
+use self::frozen::Frozen;
 use crate::error::{choices, excerpt};
-use crate::formula::Syntax;
-use crate::table::position_of;
+use crate::formula::{Syntax, folded};
 use crate::{Error, Graph, Result};
 
 pub use self::column::Column;
 
 pub(crate) use self::column::Cells;
-pub(crate) use self::dates::{DAY, month_of, month_start, time_label};
 pub(crate) use self::factor::{Factor, FactorBuilder, label_of};
-pub(crate) use self::rows::Rows;
-pub(crate) use self::text::lookalikes;
+pub(crate) use self::labels::{Match, find_labels, lookalikes};
+pub(crate) use self::times::{DAY, month_of, month_start, time_label};
 pub(crate) use self::variable::Variable;
 
 /// Named columns of equal length, read from a [`Table`](crate::Table) or filled from memory.
+/// A clone shares the columns.
 ///
 /// # Examples
 /// ```
@@ -43,15 +48,29 @@ pub(crate) use self::variable::Variable;
 #[derive(Clone, Debug, Default)]
 pub struct Frame {
     names: Vec<String>,
+    /// The positions of the names that are alike but for case.
+    positions: HashMap<String, Vec<usize>>,
     /// `None` for a column that is known only by name.
-    columns: Vec<Option<Cells>>,
-    graphs: Vec<(String, Graph)>,
-    /// The line of each row, if the frame came from a file.
-    lines: Vec<u32>,
-    /// How many of the last rows came from a second table, to be predicted.
-    new_rows: usize,
+    columns: Vec<Option<Arc<Cells>>>,
+    rows: usize,
+    origin: Origin,
+    /// The rows of a second table, which count after these.
+    new: Option<Arc<Self>>,
+    graphs: Vec<(String, Arc<Graph>)>,
     /// Where else to look for a graph's file.
     folder: Option<PathBuf>,
+    frozen: Frozen,
+}
+
+/// Where the rows came from, for messages.
+#[derive(Clone, Debug, Default)]
+struct Origin {
+    /// Each row's line or number. Empty if they count from 1.
+    numbers: Arc<Vec<u32>>,
+    is_file: bool,
+    is_new: bool,
+    /// The cells such as `1,234` that are labels but no clear numbers, and why.
+    doubts: Arc<HashMap<String, String>>,
 }
 
 impl Frame {
@@ -66,28 +85,34 @@ impl Frame {
     /// If its length differs from that of the others.
     pub fn add(&mut self, name: impl Into<String>, column: Column) -> Result<()> {
         let (name, length) = (name.into(), column.0.len());
-        if self.columns.iter().any(Option::is_some) && length != self.len() {
+        if length != self.rows && self.columns.iter().any(Option::is_some) {
             return Err(Error::Data(format!(
                 "the column `{}` has {length} rows, and the others have {}",
                 excerpt(&name),
-                self.len()
+                self.rows
             )));
         }
-        self.names.push(name);
-        self.columns.push(Some(column.0));
+        self.rows = length;
+        self.push(name, Some(column.0));
         Ok(())
     }
 
     /// Records a column that the formula does not [use](crate::Formula::uses), so that an error
     /// can suggest it for a misspelt name.
     pub fn add_unused(&mut self, name: impl Into<String>) {
-        self.names.push(name.into());
-        self.columns.push(None);
+        self.push(name.into(), None);
+    }
+
+    fn push(&mut self, name: String, cells: Option<Cells>) {
+        let alike = self.positions.entry(folded(&name)).or_default();
+        alike.push(self.names.len());
+        self.names.push(name);
+        self.columns.push(cells.map(Arc::new));
     }
 
     /// Makes `graph = name` in a formula stand for `graph`, and not for a file.
     pub fn add_graph(&mut self, name: impl Into<String>, graph: Graph) {
-        self.graphs.push((name.into(), graph));
+        self.graphs.push((name.into(), graph.into()));
     }
 
     /// Looks in `folder` for any graph file that is not in the working directory.
@@ -97,7 +122,7 @@ impl Frame {
 
     /// The number of rows.
     pub fn len(&self) -> usize {
-        self.columns.iter().flatten().next().map_or(0, Cells::len)
+        self.new_rows().end
     }
 
     /// Whether there are no rows.
@@ -107,42 +132,84 @@ impl Frame {
 
     /// The rows that came from the second table of [`Self::read_with_new_rows`].
     pub fn new_rows(&self) -> Range<usize> {
-        self.len() - self.new_rows..self.len()
+        self.rows..self.rows + self.new.as_ref().map_or(0, |new| new.rows)
+    }
+
+    /// The first table alone, and any second.
+    pub(crate) fn tables(&self) -> (Self, Option<&Self>) {
+        let first = Self {
+            new: None,
+            ..self.clone()
+        };
+        (first, self.new.as_deref())
+    }
+
+    /// The ascending `rows` alone, with the levels that they have.
+    pub(crate) fn select(&self, rows: &[u32]) -> Self {
+        let mut selected = self.clone();
+        if rows.len() < self.rows {
+            selected.rows = rows.len();
+            selected.origin.numbers = Arc::new(Vec::from_iter(
+                rows.iter().map(|&row| self.number(row as usize)),
+            ));
+            for cells in selected.columns.iter_mut().flatten() {
+                *cells = Arc::new(cells.select(rows));
+            }
+        }
+        selected
+    }
+
+    /// Makes messages speak of new rows.
+    pub(crate) fn into_new_rows(mut self) -> Self {
+        self.origin.is_new = true;
+        self
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         self.names.iter().map(String::as_str)
     }
 
+    /// The position of `name`, in another case only if no column has the same.
+    fn position(&self, name: &str) -> std::result::Result<Option<usize>, String> {
+        let alike = self.positions.get(&folded(name)).map_or(&[][..], |all| all);
+        let is_exact = |position: &&usize| self.names[**position] == name;
+        let exact: Vec<_> = alike.iter().filter(is_exact).copied().collect();
+        match if exact.is_empty() { alike } else { &exact } {
+            [] => Ok(None),
+            [only] => Ok(Some(*only)),
+            _ => Err(format!("two columns are called `{name}`; rename one")),
+        }
+    }
+
     /// The column called `name`, which was written at `place`.
     pub(crate) fn column(&self, name: &str, place: &Syntax) -> Result<&Cells> {
-        let position = position_of(name, &self.names).map_err(|problem| place.error(problem))?;
-        let column = position.and_then(|position| self.columns[position].as_ref());
+        let position = self
+            .position(name)
+            .map_err(|problem| place.error(problem))?;
+        let column = position.and_then(|position| self.columns[position].as_deref());
         column.ok_or_else(|| {
-            let advice = choices(name, &self.names);
-            place.error(format!("there is no column `{}`; {advice}", excerpt(name)))
+            let (advice, name) = (choices(name, &self.names), excerpt(name));
+            match self.origin.is_new {
+                true => Error::Data(format!("the new rows lack the column `{name}`; add it"))
+                    .in_new_rows(),
+                false => place.error(format!("there is no column `{name}`; {advice}")),
+            }
         })
     }
 
-    /// Clears `is_complete` for each row that lacks a value in a column of `syntax`.
-    pub(crate) fn strike_missing(&self, syntax: &Syntax, is_complete: &mut [bool]) {
-        syntax.for_each_name(&mut |name| {
-            // A name that is no column is a constant, or an error for evaluation to report.
-            if let Ok(column) = self.column(name, syntax) {
-                column.strike_missing(is_complete);
-            }
-        });
+    /// The file that `syntax` names: in the working directory, or else beside the data.
+    pub(crate) fn path(&self, syntax: &Syntax) -> Result<PathBuf> {
+        let path = PathBuf::from(syntax.text()?);
+        let beside = self.folder.as_ref().map(|folder| folder.join(&path));
+        Ok(beside.filter(|_| !path.exists()).unwrap_or(path))
     }
 
     /// The graph that `syntax` names.
     pub(crate) fn graph(&self, syntax: &Syntax) -> Result<Graph> {
-        let name = syntax.text()?;
+        let (name, path) = (syntax.text()?, self.path(syntax)?);
         if let Some((_, graph)) = self.graphs.iter().rfind(|(known, _)| *known == name) {
-            return Ok(graph.clone());
+            return Ok(Graph::clone(graph));
         }
-        let path = PathBuf::from(&name);
-        let beside = self.folder.as_ref().map(|folder| folder.join(&path));
-        let path = beside.filter(|_| !path.exists()).unwrap_or(path);
         if !self.graphs.is_empty() && !path.exists() {
             let known = Vec::from_iter(self.graphs.iter().map(|(known, _)| known));
             let advice = choices(&name, &known);
@@ -151,26 +218,27 @@ impl Frame {
         Graph::read(path).map_err(|error| syntax.error(format!("{name}: {error}")))
     }
 
+    fn number(&self, row: usize) -> u32 {
+        *self.origin.numbers.get(row).unwrap_or(&(row as u32 + 1))
+    }
+
     /// What a message calls `row`.
     pub(crate) fn place(&self, row: usize) -> String {
-        match self.lines.get(row) {
-            Some(line) if self.new_rows().contains(&row) => format!("line {line} of the new rows"),
-            Some(line) => format!("line {line}"),
-            None => format!("row {}", row + 1),
-        }
+        let unit = if self.origin.is_file { "line" } else { "row" };
+        let table = ["", " of the new rows"][usize::from(self.origin.is_new)];
+        format!("{unit} {}{table}", self.number(row))
     }
 
     /// An error about `row`, which names its line if it has one.
     pub(crate) fn error(&self, row: usize, problem: String) -> Error {
-        match self.lines.get(row) {
-            Some(&line) if self.new_rows().contains(&row) => {
-                Error::on_line(line as usize, problem).in_new_rows()
-            }
-            Some(&line) => Error::on_line(line as usize, problem),
-            None => Error::Row {
-                row: row + 1,
-                problem,
-            },
+        let row = self.number(row) as usize;
+        let error = match self.origin.is_file {
+            true => Error::on_line(row, problem),
+            false => Error::Row { row, problem },
+        };
+        match self.origin.is_new {
+            true => error.in_new_rows(),
+            false => error,
         }
     }
 }

@@ -1,11 +1,14 @@
 //! From a table's text to typed columns.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use foldhash::HashSet;
+
 use super::factor::FactorBuilder;
-use super::text::is_long_integer;
-use super::{Cells, Frame};
-use crate::table::{is_missing, parse_number, position_of};
+use super::{Cells, Frame, Origin};
+use crate::formula::folded;
+use crate::table::{is_missing, parse_number};
 use crate::{Error, Formula, Result, Row, Table, memory};
 
 /// Consecutive rows of the columns that are read.
@@ -14,18 +17,15 @@ struct Block {
     lines: Vec<u32>,
     /// Each column fills one of the two.
     columns: Vec<(Vec<f64>, FactorBuilder)>,
+    /// The labels that would be ambiguous as numbers, and why.
+    doubts: Vec<(String, String)>,
 }
 
-/// A table, and the position in it of each column that is read. One that it lacks is missing.
-struct Source<'a> {
-    table: &'a Table<'a>,
-    positions: Vec<Option<usize>>,
-}
-
-/// Whether each column holds text. It is read as numbers until it proves to.
-struct Kinds {
-    assumed: Vec<bool>,
-    found: Vec<AtomicBool>,
+/// A column to read. It is read as numbers until it proves to hold text.
+struct Wanted {
+    position: usize,
+    is_text: bool,
+    proved_text: AtomicBool,
 }
 
 impl Formula {
@@ -35,7 +35,7 @@ impl Formula {
     /// If the bytes are empty or not text.
     pub fn table<'a>(&self, bytes: &'a [u8]) -> Result<Table<'a>> {
         // If every name is misspelt, a later error points at the first.
-        Table::parse(bytes, &self.names()).or_else(|_| Table::parse(bytes, &[]))
+        Ok(Table::parse(bytes, &self.names()).or_else(|_| Table::parse(bytes, &[]))?)
     }
 }
 
@@ -45,7 +45,9 @@ impl Frame {
     /// # Errors
     /// If a row is malformed, or a number's decimal mark is ambiguous.
     pub fn read(table: &Table<'_>, formula: &Formula) -> Result<Self> {
-        Self::read_with_new_rows(table, None, formula)
+        Self::read_columns(table, |name| {
+            formula.uses(name).then(|| formula.labels(name))
+        })
     }
 
     /// [`Self::read`], followed by any table of [`new` rows](Self::new_rows) to predict. It needs
@@ -58,114 +60,114 @@ impl Frame {
         new: Option<&Table<'_>>,
         formula: &Formula,
     ) -> Result<Self> {
-        let names = table.names().to_vec();
-        let used = Vec::from_iter((0..names.len()).filter(|&at| formula.uses(&names[at])));
-        let data = Source {
-            table,
-            positions: used.iter().copied().map(Some).collect(),
-        };
-        let new =
-            new.map(|new| Source::of_new_rows(new, used.iter().map(|&at| &names[at]), formula));
-        let new = new.transpose().map_err(Error::in_new_rows)?;
+        let mut frame = Self::read(table, formula)?;
+        let new = new.map(|new| frame.read_new_rows(new, formula));
+        frame.new = new.transpose()?.map(Arc::new);
+        Ok(frame)
+    }
 
-        // Both tables are read as one, so that a group has one label in each. Text mostly shows in
-        // the first rows, so starting again costs next to nothing.
-        let mut kinds = Kinds::new(vec![false; used.len()]);
-        let (all, new_rows) = loop {
-            let mut all = Block::default();
-            let read = data.append_to(&mut all, &kinds).and_then(|_| match &new {
-                Some(new) => new.append_to(&mut all, &kinds).map_err(Error::in_new_rows),
-                None => Ok(0),
-            });
-            match read {
-                Err(_) if kinds.found() != kinds.assumed => kinds = Kinds::new(kinds.found()),
-                new_rows => break (all, new_rows?),
-            }
+    /// Reads the predictors of more rows like these, for [`Fitted::predict_rows`](crate::Fitted::predict_rows).
+    ///
+    /// # Errors
+    /// [`Error::NewRows`], as for [`Self::read`].
+    pub fn read_new_rows(&self, table: &Table<'_>, formula: &Formula) -> Result<Self> {
+        let is_text = |name: &str| {
+            let own = self.columns[self.position(name).ok()??].as_deref()?;
+            let is_text = formula.labels(name) || !matches!(own, Cells::Numbers(_));
+            formula.predictor_needs(name).then_some(is_text)
         };
-        let mut columns = vec![None; names.len()];
-        for (((numbers, text), position), is_text) in
-            all.columns.into_iter().zip(used).zip(kinds.assumed)
-        {
-            columns[position] = Some(match is_text {
-                true => Cells::Text(text.finish()),
+        let present = HashSet::from_iter(table.names().iter().map(|name| folded(name)));
+        for name in self.names().filter(|name| is_text(name).is_some()) {
+            if !present.contains(&folded(name)) {
+                table.column(name).map_err(Error::in_new_rows)?;
+            }
+        }
+        let rows = Self::read_columns(table, is_text).map_err(Error::in_new_rows)?;
+        Ok(rows.into_new_rows())
+    }
+
+    /// Reads each column for which `is_text` has an answer.
+    fn read_columns(table: &Table<'_>, is_text: impl Fn(&str) -> Option<bool>) -> Result<Self> {
+        let names = table.names();
+        let wanted = names.iter().enumerate().filter_map(|(position, name)| {
+            Some(Wanted {
+                position,
+                is_text: is_text(name)?,
+                proved_text: false.into(),
+            })
+        });
+        let mut wanted: Vec<_> = wanted.collect();
+        let all = read_all(table, &mut wanted)?;
+        let mut frame = Self {
+            rows: all.lines.len(),
+            origin: Origin {
+                numbers: Arc::new(all.lines),
+                is_file: true,
+                is_new: false,
+                doubts: Arc::new(all.doubts.into_iter().collect()),
+            },
+            ..Self::default()
+        };
+        let mut columns = wanted.iter().zip(all.columns).peekable();
+        for (position, name) in names.iter().enumerate() {
+            let column = columns.next_if(|(wanted, _)| wanted.position == position);
+            let cells = column.map(|(wanted, (numbers, text))| match wanted.is_text {
+                true => Cells::Spelt(text.finish()),
                 false => Cells::Numbers(numbers),
             });
+            frame.push(name.clone(), cells);
         }
-        Ok(Self {
-            names,
-            columns,
-            lines: all.lines,
-            new_rows,
-            ..Self::default()
-        })
+        Ok(frame)
     }
 }
 
-impl<'a> Source<'a> {
-    fn of_new_rows<'n>(
-        table: &'a Table<'a>,
-        names: impl Iterator<Item = &'n String>,
-        formula: &Formula,
-    ) -> Result<Self> {
-        let position = |name: &String| {
-            if !formula.predictor_needs(name) {
-                return Ok(None);
-            }
-            let position = position_of(name, table.names()).map_err(Error::File)?;
-            position.map_or_else(|| table.column(name), Ok).map(Some)
-        };
-        let positions = names.map(position).collect::<Result<_>>()?;
-        Ok(Self { table, positions })
-    }
-
-    /// Adds the rows to `all`, and counts them.
-    fn append_to(&self, all: &mut Block, kinds: &Kinds) -> Result<usize> {
-        let before = all.lines.len();
-        all.columns
-            .resize_with(self.positions.len(), Default::default);
-        self.table.read(
-            |block: &mut Block, row| block.add(row, &self.positions, kinds),
+/// Text mostly shows in the first rows, so starting again when it does costs next to nothing.
+fn read_all(table: &Table<'_>, wanted: &mut [Wanted]) -> Result<Block> {
+    loop {
+        let mut all = Block::default();
+        all.columns.resize_with(wanted.len(), Default::default);
+        let outcome = table.read(
+            |block: &mut Block, row| block.add(row, wanted),
             |block| all.append(block),
-        )?;
-        match all.lines.len() - before {
-            0 => Err(Error::File("the table has a header but no rows".into())),
-            count => Ok(count),
+        );
+        let mut is_changed = false;
+        for column in wanted.iter_mut() {
+            let is_text = std::mem::take(column.proved_text.get_mut());
+            column.is_text |= is_text;
+            is_changed |= is_text;
         }
-    }
-}
-
-impl Kinds {
-    fn new(assumed: Vec<bool>) -> Self {
-        let found = assumed.iter().map(|&is_text| is_text.into()).collect();
-        Self { assumed, found }
-    }
-
-    fn found(&self) -> Vec<bool> {
-        Vec::from_iter(self.found.iter().map(|own| own.load(Ordering::Relaxed)))
+        match outcome {
+            _ if is_changed => continue,
+            Ok(()) if all.lines.is_empty() => {
+                return Err(Error::File("the table has a header but no rows".into()));
+            }
+            outcome => return Ok(outcome.map(|()| all)?),
+        }
     }
 }
 
 impl Block {
-    fn add(&mut self, row: &Row<'_>, positions: &[Option<usize>], kinds: &Kinds) -> Result<()> {
-        self.columns.resize_with(positions.len(), Default::default);
+    fn add(&mut self, row: &Row<'_>, wanted: &[Wanted]) -> Result<()> {
+        self.columns.resize_with(wanted.len(), Default::default);
         self.lines.push(row.line() as u32);
         let mut outcome = Ok(());
-        for (column, ((numbers, labels), position)) in
-            self.columns.iter_mut().zip(positions).enumerate()
-        {
-            let text = position.map_or("", |position| row.text(position));
-            if kinds.assumed[column] {
-                labels.push((!is_missing(text) && !matches!(text, "NaN" | "nan")).then_some(text));
+        for ((numbers, labels), column) in self.columns.iter_mut().zip(wanted) {
+            let text = row.text(column.position);
+            if column.is_text {
+                let label = (!is_missing(text) && !matches!(text, "NaN" | "nan")).then_some(text);
+                if labels.push(label)
+                    && parse_number(text).is_some()
+                    && let Err(Error::Line { problem, .. }) = row.number(column.position)
+                {
+                    self.doubts.push((text.into(), problem));
+                }
                 continue;
             }
-            match position.map_or(Ok(None), |position| row.number(position)) {
-                Ok(number) if !is_long_integer(text) => numbers.push(number.unwrap_or(f64::NAN)),
-                Err(ambiguous) if parse_number(text).is_some() => {
-                    outcome = outcome.and(Err(ambiguous))
-                }
-                _ => {
-                    kinds.found[column].store(true, Ordering::Relaxed);
-                    outcome = outcome.and(Err(Error::on_line(row.line(), "expected a number")));
+            match row.number(column.position) {
+                Ok(number) => numbers.push(number.unwrap_or(f64::NAN)),
+                Err(error) => {
+                    column.proved_text.store(true, Ordering::Relaxed);
+                    outcome = Err(error);
                 }
             }
         }
@@ -174,6 +176,7 @@ impl Block {
 
     fn append(&mut self, later: Self) -> Result<()> {
         memory::extend(&mut self.lines, later.lines.into_iter())?;
+        self.doubts.extend(later.doubts);
         for (column, later) in self.columns.iter_mut().zip(later.columns) {
             memory::extend(&mut column.0, later.0.into_iter())?;
             column.1.append(later.1);

@@ -2,12 +2,11 @@
 
 use std::path::Path;
 
-use foldhash::HashMap;
 use gdag::components::Neighbours;
 
 use crate::error::excerpt;
-use crate::frame::{FactorBuilder, label_of};
-use crate::table::{is_missing, parse_number};
+use crate::frame::FactorBuilder;
+use crate::table::is_missing;
 use crate::{Error, Result, Table, file, read_file};
 
 /// Named regions, and the pairs of them that are neighbours.
@@ -41,9 +40,9 @@ impl Graph {
         let mut names = FactorBuilder::default();
         let ends = edges.into_iter().flat_map(<[S; 2]>::from);
         let count = ends.map(|name| names.push(Some(name.as_ref()))).count();
-        others
-            .into_iter()
-            .for_each(|name| names.push(Some(name.as_ref())));
+        for name in others {
+            names.push(Some(name.as_ref()));
+        }
         let names = names.finish().sorted();
         let edges = names.codes[..count]
             .chunks(2)
@@ -81,11 +80,15 @@ impl Graph {
             .next()
             .map_or(Vec::new(), |(_, line)| line.split_whitespace().collect());
         let count = match first[..] {
-            [count] | ["0", count, _, ..] => count.parse().ok(),
+            [count] | ["0", count, ..] => count.parse().ok(),
             _ => None,
         };
-        match count {
-            Some(count) => read_gal(count, lines),
+        match count.map(|count| read_gal(count, lines)) {
+            // `0 6` may also be the first edge of a list without a header.
+            Some(Err(error)) if first.len() == 2 => Err(Error::File(format!(
+                "as a GAL file: {error}; if it is a list of edges, start it with `from to`"
+            ))),
+            Some(graph) => graph,
             None => read_edge_list(bytes),
         }
     }
@@ -96,8 +99,8 @@ impl Graph {
     }
 
     /// Adds regions without neighbours, after the others.
-    pub(crate) fn add_islands(&mut self, names: &[&String]) {
-        self.regions.extend(names.iter().copied().cloned());
+    pub(crate) fn add_islands(&mut self, names: Vec<String>) {
+        self.regions.extend(names);
     }
 
     pub(crate) fn neighbours(&self) -> Result<Neighbours> {
@@ -105,29 +108,6 @@ impl Graph {
             self.regions.len(),
             self.edges.iter().copied(),
         )?)
-    }
-
-    /// The position among the regions of each of `names`. A number may be spelt differently, since
-    /// a table's `01001` is read as 1001.
-    pub(crate) fn positions(&self, names: &[String]) -> Vec<Option<u32>> {
-        let exact: HashMap<_, _> = self.regions.iter().zip(0..).collect();
-        let numeral = |name: &str| parse_number(name).filter(|n| n.abs() < 1e15).map(label_of);
-        let mut numerals = HashMap::default();
-        for (region, position) in self.regions.iter().zip(0..) {
-            if let Some(numeral) = numeral(region) {
-                numerals
-                    .entry(numeral)
-                    .and_modify(|twice| *twice = None)
-                    .or_insert(Some(position));
-            }
-        }
-        let find = |name: &String| {
-            exact
-                .get(name)
-                .copied()
-                .or_else(|| *numerals.get(&numeral(name)?)?)
-        };
-        names.iter().map(find).collect()
     }
 }
 

@@ -1,66 +1,143 @@
-//! Where each row lies: on a grid, in a region of a graph, or at a point.
+//! Where each row lies: in a group, on a grid, in a region of a graph, or at a point.
+//!
+//! Each kind of process has a [`Layout`], which the observed rows fix. It then places any other
+//! row: on values that the process holds, or beyond them.
 
+mod coordinate;
 mod graph;
 mod grid;
+mod groups;
+mod lattice;
+mod located;
+mod packed;
+mod placement;
+mod points;
+mod product;
+mod regions;
+mod series;
 mod spacing;
+mod unit;
 
-use crate::frame::{label_of, time_label};
+use std::fmt;
+use std::sync::Arc;
 
+use gdag::components::{Extension, Process};
+use gdag::{Coefficient, Model, Parameter};
+
+use crate::{Frame, Result};
+
+pub use self::coordinate::{Coordinate, Values};
 pub use self::graph::Graph;
 
 pub(crate) use self::grid::Grid;
+pub(crate) use self::groups::Groups;
+pub(crate) use self::lattice::Lattice;
+pub(crate) use self::located::{Located, Tables};
+pub(crate) use self::placement::Placement;
+pub(crate) use self::points::{Points, Space};
+pub(crate) use self::product::Product;
+pub(crate) use self::regions::Regions;
+pub(crate) use self::series::Series;
 
-/// A named value for each index along one dimension of a [`Component`](crate::Component).
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Coordinate {
-    /// The column, as the formula writes it.
-    pub name: String,
-    /// One for each index.
-    pub values: Values,
-}
+/// The usual reason why a row is not predicted.
+pub(crate) const UNDETERMINED: &str = "the observed rows do not determine it";
 
-/// The values of a [`Coordinate`].
-#[derive(Clone, Debug, PartialEq)]
-pub enum Values {
-    /// In the column's units.
-    Numbers(Vec<f64>),
-    /// In seconds since 1970.
-    Times(Vec<f64>),
-    /// Groups, regions or the names of coefficients.
-    Labels(Vec<String>),
-}
+/// Where a row lies, in a layout's own terms. Equal sites have one value.
+pub(crate) type Site = [f64; 3];
 
-impl Coordinate {
-    pub(crate) fn new(name: impl ToString, values: Values) -> Self {
-        let name = name.to_string();
-        Self { name, values }
-    }
-}
+/// Turns a parameter into itself, or into its value.
+pub(crate) type Number<'a> = &'a dyn Fn(Parameter) -> Coefficient;
 
-impl Values {
+/// A layout, with where its own rows lie in it.
+pub(crate) type Placed = (Arc<dyn Layout>, Placement);
+
+/// The values of one process, which form an array, and what they stand for.
+pub(crate) trait Layout: fmt::Debug + Send + Sync {
     /// The number of values.
-    pub fn len(&self) -> usize {
-        match self {
-            Self::Numbers(values) | Self::Times(values) => values.len(),
-            Self::Labels(labels) => labels.len(),
-        }
+    fn len(&self) -> usize;
+
+    fn dimensions(&self) -> Vec<Dimension>;
+
+    fn description(&self) -> String;
+
+    fn process(&self, model: &mut Model, number: Number<'_>) -> Result<Process>;
+
+    fn marginal(&self) -> Marginal;
+
+    /// The site of each row of `frame`.
+    fn sites(&self, frame: &Frame, notes: &mut Vec<String>) -> Result<Vec<Site>>;
+
+    /// The weights of the values that make up the one at `site`, if that needs nothing else.
+    fn weights(&self, site: &Site) -> Option<Vec<(usize, f64)>>;
+
+    /// The value at each of `sites`, which have no [weights](Self::weights), when the model's
+    /// parameters have these `values`. There is none beyond the layout's [reach](Self::reach).
+    fn extend(&self, sites: &[Site], values: &[f64]) -> Result<Vec<Option<Extension>>>;
+
+    /// Why a site may have no value, and what to do about it.
+    fn reach(&self) -> String {
+        UNDETERMINED.into()
     }
 
-    /// Whether there are none.
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
+    /// The least layout that holds the values at these `offsets`, and their offsets in it.
+    fn part(&self, _offsets: &[u32]) -> Option<(Arc<dyn Layout>, Vec<u32>)> {
+        None
     }
+}
 
-    /// The value at `index` as text.
-    ///
-    /// # Panics
-    /// Like a slice, if there is no such value.
-    pub fn label(&self, index: usize) -> String {
-        match self {
-            Self::Numbers(values) => label_of(values[index]),
-            Self::Times(seconds) => time_label(seconds[index], false),
-            Self::Labels(labels) => labels[index].clone(),
+/// The prior variance of a process's values.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Marginal {
+    Unit,
+    Varying,
+    /// The process has flat starts.
+    Infinite,
+}
+
+/// One index of a layout's array.
+pub(crate) struct Dimension {
+    pub coordinates: Vec<Coordinate>,
+    pub tuning: Tuning,
+}
+
+/// What the variation along a dimension says about starting values.
+#[derive(Clone, Copy)]
+pub(crate) enum Tuning {
+    None,
+    /// Neighbouring indices are typically `gap` steps apart.
+    Correlation {
+        parameter: Parameter,
+        gap: i64,
+    },
+    /// An innovation is about this share of a difference between neighbours.
+    Innovations {
+        share: f64,
+    },
+}
+
+impl Dimension {
+    fn unordered(coordinates: Vec<Coordinate>) -> Self {
+        Self {
+            coordinates,
+            tuning: Tuning::None,
         }
     }
+}
+
+/// The one value at `offset`.
+fn only(offset: usize) -> Vec<(usize, f64)> {
+    vec![(offset, 1.0)]
+}
+
+/// A value with this `variance` that is independent of all that a process holds.
+fn independent(variance: f64) -> Extension {
+    Extension {
+        weights: Vec::new(),
+        variance,
+    }
+}
+
+/// `step` as a whole number, if it is one.
+fn whole(step: f64) -> Option<i64> {
+    (step.fract() == 0.0).then_some(step as i64)
 }

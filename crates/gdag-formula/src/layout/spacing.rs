@@ -5,6 +5,9 @@ use num_integer::Integer;
 /// A gap may miss a whole number of steps by this part of a step, as the middles of months do.
 const JITTER: f64 = 0.05;
 
+/// A step may itself be rounded, by this part.
+const DRIFT: f64 = 1e-3;
+
 /// A step that no gap shows is believed only if the median gap is at most so many steps.
 const SPARSEST_DECIMALS: i64 = 10;
 const SPARSEST_INTEGERS: i64 = 400;
@@ -17,6 +20,8 @@ const MOST_STEPS: f64 = 1e15;
 pub(super) struct Spacing {
     pub step: f64,
     pub counts: Vec<i64>,
+    /// The part of a step by which a value may miss the grid.
+    pub slack: f64,
 }
 
 #[derive(Debug, PartialEq)]
@@ -32,14 +37,14 @@ impl Spacing {
     pub fn find(values: &[f64]) -> Result<Self, Irregular> {
         let unit = last_digit(values);
         let exact = unit.map(|unit| Self::exact(values, unit));
-        let is_plain = |exact: &Self| values.len() < 2 || exact.gaps().any(|gap| gap == 1);
+        let is_plain = |exact: &Self| values.len() < 2 || gaps(&exact.counts).any(|gap| gap == 1);
         if !exact.as_ref().is_some_and(is_plain)
             && let Some(rounded) = Self::rounded(values, unit)
         {
             return Ok(rounded);
         }
         let exact = exact.ok_or(Irregular::Scattered { fine: None })?;
-        let median = exact.median_gap();
+        let median = median_gap(&exact.counts);
         if let Some(index) = exact.stray(median) {
             let step = exact.step * median as f64;
             return Err(Irregular::Stray { index, step });
@@ -67,14 +72,17 @@ impl Spacing {
         for (index, pair) in (1..).zip(values.windows(2)) {
             let (gap, total) = ((pair[1] - pair[0]) / step, (pair[1] - values[0]) / step);
             let count = counts[index - 1] as f64 + gap.round();
-            // The step may itself be rounded, so the grid may drift a little.
-            let misses = |steps: f64, whole: f64| (steps - whole).abs() > slack + 1e-3 * whole;
+            let misses = |steps: f64, whole: f64| (steps - whole).abs() > slack + DRIFT * whole;
             if misses(gap, gap.round()) || misses(total, count) || count > MOST_STEPS {
                 return Err(Irregular::Stray { index, step });
             }
             counts.push(count as i64);
         }
-        Ok(Self { step, counts })
+        Ok(Self {
+            step,
+            counts,
+            slack,
+        })
     }
 
     fn exact(values: &[f64], unit: f64) -> Self {
@@ -88,6 +96,7 @@ impl Spacing {
         Self {
             step: divisor as f64 * unit,
             counts: units.map(|units| units / divisor).collect(),
+            slack: DRIFT,
         }
     }
 
@@ -112,22 +121,11 @@ impl Spacing {
             }
             counts.push(counts[counts.len() - 1] + steps.round() as i64);
         }
-        Some(Self { step, counts })
-    }
-
-    fn gaps(&self) -> impl Iterator<Item = i64> {
-        self.counts
-            .windows(2)
-            .map(|pair| pair[1] - pair[0])
-            .filter(|&gap| gap > 0)
-    }
-
-    pub fn median_gap(&self) -> i64 {
-        let mut gaps: Vec<_> = self.gaps().collect();
-        match gaps.len() {
-            0 => 1,
-            len => *gaps.select_nth_unstable((len - 1) / 2).1,
-        }
+        Some(Self {
+            step,
+            counts,
+            slack,
+        })
     }
 
     /// A value off the grid of so many `steps`, if nine in ten lie on it.
@@ -137,6 +135,20 @@ impl Spacing {
         let mut strays = (0..phases.len()).filter(|&index| self.counts[index] % steps != common);
         let first = strays.next()?;
         (10 * (1 + strays.count()) <= phases.len()).then_some(first)
+    }
+}
+
+fn gaps(counts: &[i64]) -> impl Iterator<Item = i64> {
+    let all = counts.windows(2).map(|pair| pair[1] - pair[0]);
+    all.filter(|&gap| gap > 0)
+}
+
+/// The usual number of steps from one of `counts` to the next, where that is later.
+pub(super) fn median_gap(counts: &[i64]) -> i64 {
+    let mut gaps: Vec<_> = gaps(counts).collect();
+    match gaps.len() {
+        0 => 1,
+        len => *gaps.select_nth_unstable((len - 1) / 2).1,
     }
 }
 
@@ -150,7 +162,7 @@ fn magnitude(ascending: &[f64]) -> f64 {
 }
 
 /// The worth of the last decimal place that the `values` use, unless they use nearly all.
-fn last_digit(values: &[f64]) -> Option<f64> {
+pub(super) fn last_digit(values: &[f64]) -> Option<f64> {
     let magnitude = magnitude(values);
     let scales = std::iter::successors(Some(1.0), |scale| Some(scale * 10.0));
     let mut scales =

@@ -1,34 +1,57 @@
 //! A random term of a model, as an array of values with labels.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
-use gdag::components::{Effects, Field};
-use gdag::{Expression, Linear, Term};
+use gdag::components::Effects;
+use gdag::{Expression, Linear, Node, Parameter, Term};
 use rand::RngExt;
 
 use crate::Coordinate;
-use crate::design::Vector;
+use crate::design::{Coding, Vector};
+use crate::formula::Syntax;
+use crate::layout::{Groups, Placement, Product};
 
 /// The random effects or the field of one term: an array whose last index runs fastest.
 ///
 /// Random effects have two dimensions, the groups and the coefficients. A field has one for each
-/// process, and two for `star`: times, then sites.
+/// process, and two for `star`: times, then sites. If its groups have cells of their own, it has a
+/// single dimension with all the coordinates.
 #[derive(Clone, Debug)]
 pub struct Component {
     pub(super) name: String,
     pub(super) description: String,
     pub(super) dimensions: Vec<Vec<Coordinate>>,
-    /// The group or the cell of each position.
-    pub(super) cells: Vec<u32>,
-    /// What multiplies the values at each position, by rows. Empty if that is always a single 1.
-    pub(super) covariates: Vec<f64>,
+    /// The group, or the field's weighted values, in each observed row.
+    pub(super) placement: Placement,
     pub(super) nodes: Nodes,
 }
 
 #[derive(Clone, Debug)]
 pub(super) enum Nodes {
-    /// The effects of centred covariates, and the covariates that pick out each original one.
-    Effects(Effects, Vec<Vec<f64>>),
-    Field(Field),
+    Effects(Arc<Grouped>),
+    Field(Arc<Field>),
+}
+
+#[derive(Debug)]
+pub(super) struct Grouped {
+    /// The effects of the centred covariates, with their standard deviations.
+    pub effects: Effects,
+    pub sds: Vec<Parameter>,
+    /// The centred covariates that pick out each original effect.
+    pub picks: Vec<Vec<f64>>,
+    pub groups: Groups,
+    pub coding: Coding,
+    /// Those of the observed rows, by rows. Empty if each has a single 1.
+    pub covariates: Vec<f64>,
+}
+
+#[derive(Debug)]
+pub(super) struct Field {
+    pub product: Product,
+    pub sd: Parameter,
+    pub multipliers: Vec<Syntax>,
+    pub nodes: Vec<Node>,
 }
 
 impl Component {
@@ -60,6 +83,10 @@ impl Component {
             .collect()
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.shape().into_iter().product()
+    }
+
     /// The index along `dimension` of the value at `offset` in the array.
     ///
     /// # Panics
@@ -85,36 +112,39 @@ impl Component {
     /// Like a slice, if the offset is outside the [shape](Self::shape).
     pub fn value(&self, offset: usize) -> Expression {
         match &self.nodes {
-            Nodes::Effects(effects, picks) => {
+            Nodes::Effects(grouped) => {
+                let Grouped { effects, picks, .. } = &**grouped;
                 effects.dot(offset / picks.len(), &picks[offset % picks.len()])
             }
-            Nodes::Field(field) => field[offset].into(),
+            Nodes::Field(field) => field.nodes[offset].into(),
         }
     }
 
-    /// What arbitrary values add to the first `positions`, for a field or for each named coefficient
-    /// that has `most` values there at most. Whatever spans this spans the term.
-    pub(super) fn draws(&self, positions: usize, most: usize) -> Vec<(Option<String>, Vector)> {
-        let names = match self.nodes {
-            Nodes::Field(_) => vec![None],
-            Nodes::Effects(..) => {
+    /// What arbitrary values add to the observed rows, for a field or for each named coefficient that
+    /// has `most` values there at most. Whatever spans this spans the term.
+    pub(super) fn draws(&self, most: usize) -> Vec<(Option<String>, Vector)> {
+        let (names, covariates) = match &self.nodes {
+            Nodes::Field(_) => (vec![None], &[][..]),
+            Nodes::Effects(grouped) => {
                 let labels = &self.dimensions[1][0].values;
-                Vec::from_iter((0..labels.len()).map(|index| Some(labels.label(index))))
+                let names = (0..labels.len()).map(|index| Some(labels.label(index)));
+                (names.collect(), &grouped.covariates[..])
             }
         };
         let (width, mut generator) = (names.len(), gdag::seeded(0));
         let draw = |(coefficient, name)| {
             let (mut values, mut sum) = (HashMap::default(), Vec::new());
-            for (at, cell) in self.cells[..positions].iter().enumerate() {
-                let covariate = *self
-                    .covariates
-                    .get(at * width + coefficient)
-                    .unwrap_or(&1.0);
-                if covariate != 0.0 {
+            for row in 0..self.placement.rows() {
+                let covariate = covariates.get(row * width + coefficient).unwrap_or(&1.0);
+                for (cell, weight) in self
+                    .placement
+                    .of(row)
+                    .filter(|own| own.1 * covariate != 0.0)
+                {
                     let value = values
                         .entry(cell)
                         .or_insert_with(|| generator.random::<f64>());
-                    sum.push((at as u32, covariate * *value));
+                    sum.push((row as u32, covariate * weight * *value));
                 }
                 if values.len() > most {
                     return None;
@@ -125,18 +155,17 @@ impl Component {
         names.into_iter().enumerate().filter_map(draw).collect()
     }
 
-    /// Visits what this adds to the mean at `position`.
+    /// Visits what this adds to the mean of an observed `row`.
     #[inline]
-    pub(super) fn for_each_term(&self, position: usize, visit: &mut impl FnMut(Term)) {
-        let cell = self.cells[position] as usize;
-        match &self.nodes {
-            Nodes::Effects(effects, _) if self.covariates.is_empty() => visit(effects.of(cell)),
-            Nodes::Effects(effects, picks) => {
-                let covariates = &self.covariates[position * picks.len()..][..picks.len()];
-                effects.dot(cell, covariates).for_each_term(visit);
-            }
-            Nodes::Field(field) => {
-                visit(field[cell] * *self.covariates.get(position).unwrap_or(&1.0))
+    pub(super) fn for_each_term(&self, row: usize, visit: &mut impl FnMut(Term)) {
+        for (cell, weight) in self.placement.of(row) {
+            match &self.nodes {
+                Nodes::Field(field) => visit(field.nodes[cell] * weight),
+                Nodes::Effects(own) if own.covariates.is_empty() => visit(own.effects.of(cell)),
+                Nodes::Effects(own) => {
+                    let covariates = &own.covariates[row * own.sds.len()..][..own.sds.len()];
+                    own.effects.dot(cell, covariates).for_each_term(visit);
+                }
             }
         }
     }

@@ -1,14 +1,16 @@
 //! Random effects, such as `(1 + x | group)`.
 
+use std::sync::Arc;
+
 use gdag::Parameter;
 use gdag::components::Effects;
 
-use super::component::Nodes;
+use super::component::{Grouped, Nodes};
 use super::moments::size;
 use super::{Builder, Component, Link};
 use crate::design::{Design, INTERCEPT};
-use crate::formula::{EffectsTerm, Noise, Syntax};
-use crate::frame::{Factor, lookalikes};
+use crate::formula::EffectsTerm;
+use crate::layout::{Groups, Layout};
 use crate::{Coordinate, Result, Values};
 
 /// The number of correlations grows with the square of this.
@@ -23,88 +25,63 @@ struct Names {
 
 impl Builder<'_> {
     pub(super) fn add_effects(&mut self, term: &EffectsTerm) -> Result<Component> {
-        let (name, groups) = self.groups(&term.groups)?;
-        let mut design = Design::new(&term.coefficients, self.frame, self.rows)?;
-        self.check_effects(term, &name, &groups, &design)?;
-        self.unpredictable.append(&mut design.unseen);
-        self.notes.append(&mut design.notes);
-        let labels: Vec<_> = design
-            .columns
-            .iter()
-            .map(|column| column.name.clone())
-            .collect();
+        let (groups, codes) = Groups::new(&term.groups, self.frame, &mut self.notes)?;
+        let (name, rows) = (groups.name(), codes.len());
+        let mut design = Design::new(&term.coefficients, self.frame, &mut self.notes)?;
+        self.check_effects(term, &name, groups.len(), &design)?;
+        let labels = Vec::from_iter(design.columns.iter().map(|column| column.name.clone()));
         let names = self.names(&name, &labels);
         let picks = self.centre(&mut design, &names);
-        let columns: Vec<_> = (design.columns.iter())
-            .map(|column| column.vector.to_dense(self.rows.len()))
-            .collect();
+        let columns = Vec::from_iter(design.columns.iter().map(|own| own.vector.to_dense(rows)));
 
         let (mut sds, mut partials) = (Vec::new(), Vec::new());
         for (column, name) in columns.iter().zip(&names.sds) {
-            sds.push(self.effect_sd(name, column, &groups)?);
+            sds.push(self.effect_sd(name, column, &codes, groups.len())?);
         }
         for name in &names.correlations {
             partials.push(self.parameters.correlation(&mut self.model, name)?);
         }
-        let effects =
-            Effects::correlated(&mut self.model, &name, groups.levels.len(), &sds, &partials)?;
-        self.report_effects(&effects, [sds, partials], names, picks.clone());
+        let effects = Effects::correlated(&mut self.model, &name, groups.len(), &sds, &partials)?;
+        self.report_effects(&effects, [sds.clone(), partials], names, picks.clone());
 
-        let by_rows =
-            (0..self.rows.len()).flat_map(|at| columns.iter().map(move |column| column[at]));
+        let stored = if labels == [INTERCEPT] { 0 } else { rows };
+        let by_rows = (0..stored).flat_map(|row| columns.iter().map(move |column| column[row]));
+        let mut dimensions =
+            Vec::from_iter(groups.dimensions().into_iter().map(|own| own.coordinates));
+        dimensions.push(vec![Coordinate::new("coefficient", Values::Labels(labels))]);
         Ok(Component {
-            covariates: if labels == [INTERCEPT] {
-                Vec::new()
-            } else {
-                by_rows.collect()
-            },
-            description: self.counted("groups", groups.levels.len(), &groups.codes),
-            dimensions: vec![
-                vec![Coordinate::new(&name, Values::Labels(groups.levels))],
-                vec![Coordinate::new("coefficient", Values::Labels(labels))],
-            ],
-            cells: groups.codes,
-            nodes: Nodes::Effects(effects, picks),
             name,
+            description: groups.description(),
+            dimensions,
+            placement: codes.into(),
+            nodes: Nodes::Effects(Arc::new(Grouped {
+                covariates: by_rows.collect(),
+                groups,
+                coding: design.coding,
+                effects,
+                sds,
+                picks,
+            })),
         })
-    }
-
-    /// The name and the levels of the interaction of `factors`.
-    pub(super) fn groups(&mut self, factors: &[Syntax]) -> Result<(String, Factor)> {
-        let mut at_rows = |syntax| -> Result<Factor> {
-            let factor = self.frame.factor(syntax)?;
-            self.notes.extend(lookalikes(&factor.levels, syntax));
-            Ok(factor.at(self.rows.all(), self.rows.len()))
-        };
-        let mut groups = at_rows(&factors[0])?;
-        for factor in &factors[1..] {
-            groups = groups.crossed(&at_rows(factor)?);
-        }
-        Ok((
-            Vec::from_iter(factors.iter().map(Syntax::to_string)).join(":"),
-            groups,
-        ))
     }
 
     fn check_effects(
         &self,
         term: &EffectsTerm,
         name: &str,
-        groups: &Factor,
+        seen: usize,
         design: &Design,
     ) -> Result<()> {
-        let observed = self.rows.observed();
-        let seen = groups.occurring(observed).len();
         let vanishing = design
             .columns
             .iter()
-            .find(|column| column.vector.norm(observed) == 0.0);
+            .find(|column| column.vector.norm() == 0.0);
         let problem = if seen == 1 {
             format!(
                 "`{name}` has only one level in the rows with a response; remove this random effect"
             )
-        } else if seen == observed
-            && matches!(self.noise, Noise::Equal)
+        } else if seen == self.frame.len()
+            && self.has_equal_noise
             && term.coefficients.has_intercept
         {
             format!(
@@ -157,26 +134,28 @@ impl Builder<'_> {
             .chain(&names.correlations)
             .any(|name| self.parameters.has_prior(name))
         {
-            let means = design.centre(self.rows.observed()).into_iter().enumerate();
-            for (column, (indicator, mean)) in
-                means.filter_map(|(column, mean)| Some((column, mean?)))
-            {
-                picks[indicator][column] = -mean;
-            }
+            design.centre();
+        }
+        for &(column, indicator, mean) in &design.coding.centres {
+            picks[indicator][column] = -mean;
         }
         picks
     }
 
-    fn effect_sd(&mut self, name: &str, covariate: &[f64], groups: &Factor) -> Result<Parameter> {
+    fn effect_sd(
+        &mut self,
+        name: &str,
+        covariate: &[f64],
+        codes: &[u32],
+        groups: usize,
+    ) -> Result<Parameter> {
         // A covariate that is constant has nothing left once it is centred.
-        let unit = Some(size(covariate[..self.rows.observed()].iter().copied()))
+        let unit = Some(size(covariate.iter().copied()))
             .filter(|&unit| unit > 0.0)
             .unwrap_or(1.0);
         let guess = self
             .moments
-            .effect_sd(&groups.codes, groups.levels.len(), |at| {
-                covariate[at] / unit
-            });
+            .effect_sd(codes, groups, |at| covariate[at] / unit);
         let sd = self
             .parameters
             .sd(&mut self.model, name, self.moments.spread / unit)?;
@@ -233,6 +212,6 @@ impl Builder<'_> {
 }
 
 /// The places below the diagonal of a matrix, by rows.
-fn pairs(count: usize) -> impl Iterator<Item = (usize, usize)> {
+pub(super) fn pairs(count: usize) -> impl Iterator<Item = (usize, usize)> {
     (0..count).flat_map(|i| (0..i).map(move |j| (i, j)))
 }

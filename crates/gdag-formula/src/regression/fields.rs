@@ -1,133 +1,100 @@
 //! Fields: separable products of processes, with one standard deviation.
 
-use gdag::components::Process;
-use gdag::{Model, Parameter, Sd};
+use std::sync::Arc;
 
-use super::component::Nodes;
+use gdag::components::Process;
+use gdag::{Model, Sd};
+
+use super::component::{Field, Nodes};
 use super::moments::{Lags, size};
-use super::processes::{Dimension, Placed, Tuning};
 use super::{Builder, Component, Link};
 use crate::design::{ByRow, Vector};
 use crate::formula::{FieldTerm, Syntax};
 use crate::frame::Variable;
-use crate::{Coordinate, Result};
-
-/// A field may always have this many cells, or else so many for each row.
-const ALWAYS_ALLOWED: usize = 5_000_000;
-const MOST_PER_ROW: usize = 20;
+use crate::layout::{Placement, Product, Tuning};
+use crate::{Frame, Result};
 
 /// A field whose redundant starts are yet to be pinned.
 pub(super) struct PlannedField {
     name: String,
-    description: String,
-    dimensions: Vec<Vec<Coordinate>>,
-    cells: Vec<u32>,
-    multipliers: Vec<f64>,
-    process: Process,
-    sd: Parameter,
+    /// It has no nodes yet.
+    field: Field,
+    placement: Placement,
+    /// Each piece's process, with the offset of its first value.
+    processes: Vec<(usize, Process)>,
+}
+
+/// A value with a flat prior.
+pub(super) struct Start {
+    pub offset: usize,
+    /// What it adds to the field's values, and to the rows.
+    pub values: Vec<(usize, f64)>,
+    pub rows: Vector,
 }
 
 impl Builder<'_> {
     pub(super) fn plan_field(&mut self, term: &FieldTerm) -> Result<PlannedField> {
         let parts = term.multipliers.iter().map(Syntax::to_string);
-        let name = Vec::from_iter(parts.chain(term.processes.iter().map(|process| process.name())))
-            .join(":");
-        let multipliers = self.multipliers(&term.multipliers)?;
-        let unit = match multipliers.get(..self.rows.observed()) {
-            Some(observed) => size(observed.iter().copied()),
-            None => 1.0,
-        };
+        let parts = parts.chain(term.processes.iter().map(|process| process.name()));
+        let name = Vec::from_iter(parts).join(":");
+        self.check_multipliers(&term.multipliers)?;
+        let multipliers = multiply(&term.multipliers, self.frame)?;
+        let unit = size(multipliers.iter().copied());
         if unit == 0.0 {
             return Err(term.multipliers[0].error("this is zero in every row with a response"));
         }
         let sd_name = self.parameters.name(&[&name, "sd"]);
-        let sd = self
-            .parameters
-            .sd(&mut self.model, &sd_name, self.moments.spread / unit)?;
+        let sd = (self.parameters).sd(&mut self.model, &sd_name, self.moments.spread / unit)?;
         self.parameters.report(sd, Link::Log);
 
-        let (mut process, mut dimensions) = (None::<Process>, Vec::new());
-        for factor in &term.processes {
-            let placed: Placed = self.place(factor)?;
-            process = Some(process.map_or(placed.process.clone(), |product| {
-                product.by(&placed.process)
-            }));
-            dimensions.extend(placed.dimensions);
+        let factors = term.processes.iter().map(|process| self.place(process));
+        let factors = factors.collect::<Result<Vec<_>>>()?;
+        let (product, mut placement) = Product::place(term, factors, self.frame)?;
+        let processes = product.processes(&mut self.model)?;
+        let cells = placement.cells();
+        if !term.multipliers.is_empty() {
+            let scale = Placement {
+                weights: multipliers.clone(),
+                ..vec![0; cells.len()].into()
+            };
+            placement = placement.by(&scale, 1);
         }
-        let process = process.expect("a field has a process");
-        let cells = self.cells(term, &dimensions)?;
-        let multiplier =
-            |position: usize| multipliers.get(position).map_or(1.0, |value| value / unit);
-        let (stationary, lags) = self.moments.field(&cells, &process.shape(), multiplier);
-        let guess = self.tune(&dimensions, &lags).unwrap_or(stationary) / unit;
+        let multiplier = |row: usize| multipliers[row] / unit;
+        let (stationary, lags) = self.moments.field(&cells, &product.shape(), multiplier);
+        let guess = self.tune(&product, &lags).unwrap_or(stationary) / unit;
         self.parameters.guess(sd, guess);
-        Ok(PlannedField {
-            description: Vec::from_iter(dimensions.iter().map(|own| &own.description[..]))
-                .join("; "),
-            dimensions: dimensions.into_iter().map(|own| own.coordinates).collect(),
-            name,
-            cells,
-            multipliers,
-            process,
+        let field = Field {
+            product,
             sd,
+            multipliers: term.multipliers.clone(),
+            nodes: Vec::new(),
+        };
+        Ok(PlannedField {
+            name,
+            field,
+            placement,
+            processes,
         })
     }
 
-    /// The product of `covariates` at each position, or nothing if there are none.
-    fn multipliers(&mut self, covariates: &[Syntax]) -> Result<Vec<f64>> {
-        let mut product = Vec::new();
+    fn check_multipliers(&mut self, covariates: &[Syntax]) -> Result<()> {
         for syntax in covariates {
-            let values = match self.frame.variable(syntax, &mut self.notes)? {
-                Variable::Numbers(columns) if columns.len() == 1 => self.rows.select(&columns[0].1),
-                _ => {
-                    return Err(syntax.error(format!(
-                        "only a number can multiply a field; \
+            let variable = self.frame.variable(syntax, &mut self.notes)?;
+            if !matches!(variable, Variable::Numbers(columns) if columns.len() == 1) {
+                return Err(syntax.error(format!(
+                    "only a number can multiply a field; \
                      for a field in each group, write `iid({syntax})`"
-                    )));
-                }
-            };
-            product.resize(values.len(), 1.0);
-            product
-                .iter_mut()
-                .zip(values)
-                .for_each(|(product, value)| *product *= value);
+                )));
+            }
         }
-        Ok(product)
-    }
-
-    /// The offset in the field of each position.
-    fn cells(&self, term: &FieldTerm, dimensions: &[Dimension]) -> Result<Vec<u32>> {
-        let count = dimensions
-            .iter()
-            .fold(1, |count, own| own.len().saturating_mul(count));
-        if count
-            > ALWAYS_ALLOWED
-                .max(MOST_PER_ROW * self.rows.len())
-                .min(u32::MAX as usize)
-        {
-            let extents =
-                Vec::from_iter(dimensions.iter().map(|own| own.len().to_string())).join(" × ");
-            return Err(term.processes[0].syntax.error(format!(
-                "this field would have {extents} cells for only {} rows; \
-                 use coarser coordinates, or `matern` for scattered points",
-                self.rows.len()
-            )));
-        }
-        let mut cells = vec![0; self.rows.len()];
-        for dimension in dimensions {
-            let len = dimension.len() as u32;
-            cells
-                .iter_mut()
-                .zip(&dimension.indices)
-                .for_each(|(cell, index)| *cell = *cell * len + index);
-        }
-        Ok(cells)
+        Ok(())
     }
 
     /// Guesses the correlations, and the sd of the innovations if any dimension is not stationary.
-    fn tune(&mut self, dimensions: &[Dimension], lags: &[Lags]) -> Option<f64> {
+    /// Where pieces follow each other along one dimension, its `lags` serve for all.
+    fn tune(&mut self, product: &Product, lags: &[Lags]) -> Option<f64> {
         let mut innovation = None;
-        for (dimension, lags) in dimensions.iter().zip(lags) {
+        for (dimension, lags) in product.dimensions().iter().zip(lags.iter().cycle()) {
             match dimension.tuning {
                 Tuning::None => {}
                 Tuning::Correlation { parameter, gap } => {
@@ -137,9 +104,8 @@ impl Builder<'_> {
                     } else {
                         1.0
                     };
-                    let per_step = |correlation: f64| correlation.powf(1.0 / gap as f64);
-                    let guess = sign * per_step(lags.correlation.abs());
-                    self.parameters.guess(parameter, guess);
+                    let per_step = lags.correlation.abs().powf(1.0 / gap as f64);
+                    self.parameters.guess(parameter, sign * per_step);
                 }
                 Tuning::Innovations { share } => {
                     innovation = Some(share * lags.semivariance.sqrt())
@@ -150,46 +116,60 @@ impl Builder<'_> {
     }
 }
 
+/// The product of `covariates` in each row of `frame`.
+pub(super) fn multiply(covariates: &[Syntax], frame: &Frame) -> Result<Vec<f64>> {
+    let mut product = vec![1.0; frame.len()];
+    for syntax in covariates {
+        (product.iter_mut().zip(&*frame.numbers(syntax)?))
+            .for_each(|(product, own)| *product *= own);
+    }
+    Ok(product)
+}
+
 impl PlannedField {
-    /// The offset of each flat start, and what each adds to the positions.
-    pub fn starts(&self) -> (Vec<usize>, Vec<Vector>) {
-        let mut starts = self.process.starts().peekable();
-        if starts.peek().is_none() {
-            return Default::default();
+    pub fn starts(&self) -> Vec<Start> {
+        let starts = self.processes.iter().flat_map(|(first, process)| {
+            let shifted = move |(offset, value): (usize, f64)| (first + offset, value);
+            (process.starts())
+                .map(move |(at, values)| (first + at, values.into_iter().map(shifted).collect()))
+        });
+        let starts: Vec<(usize, Vec<_>)> = starts.collect();
+        if starts.is_empty() {
+            return Vec::new();
         }
-        let by_cell = ByRow::gather(
-            self.cells.iter().zip(0..).map(|(&cell, at)| {
-                (
-                    cell as usize,
-                    at,
-                    *self.multipliers.get(at as usize).unwrap_or(&1.0),
-                )
-            }),
-            self.process.shape().into_iter().product(),
-        );
-        let at_positions = |(cell, value): (usize, f64)| {
-            by_cell
-                .at(cell)
-                .iter()
-                .map(move |&(at, multiplier)| (at, value * multiplier))
+        let placement = &self.placement;
+        let entries = (0..placement.rows()).flat_map(|row| {
+            placement
+                .of(row)
+                .map(move |(at, weight)| (at, row as u32, weight))
+        });
+        let by_offset = ByRow::gather(entries, self.field.product.len());
+        let in_rows = |&(offset, value): &(usize, f64)| {
+            (by_offset.at(offset).iter()).map(move |&(row, weight)| (row, value * weight))
         };
-        let vector = |direction: Vec<_>| {
-            Vector::sparse(direction.into_iter().flat_map(at_positions).collect())
+        let start = |(offset, values): (usize, Vec<_>)| Start {
+            offset,
+            rows: Vector::sparse(values.iter().flat_map(in_rows).collect()),
+            values,
         };
-        starts
-            .map(|(offset, direction)| (offset, vector(direction)))
-            .unzip()
+        starts.into_iter().map(start).collect()
     }
 
-    pub fn add(self, model: &mut Model, pins: impl Iterator<Item = usize>) -> Result<Component> {
-        let field = model.field(&self.name, &self.process.pin(pins)?, Sd(self.sd))?;
+    /// Adds the nodes, with the starts at the ascending offsets `pins` held at zero.
+    pub fn add(mut self, model: &mut Model, mut pins: &[usize]) -> Result<Component> {
+        for (first, process) in self.processes {
+            let end = first + process.shape().into_iter().product::<usize>();
+            let own = pins.split_off(..pins.partition_point(|&pin| pin < end));
+            let process = process.pin(own.unwrap_or_default().iter().map(|pin| pin - first))?;
+            let added = model.field(&self.name, &process, Sd(self.field.sd))?;
+            self.field.nodes.extend(added.nodes());
+        }
         Ok(Component {
             name: self.name,
-            description: self.description,
-            dimensions: self.dimensions,
-            cells: self.cells,
-            covariates: self.multipliers,
-            nodes: Nodes::Field(field),
+            description: self.field.product.description(),
+            dimensions: self.field.product.coordinates(),
+            placement: self.placement,
+            nodes: Nodes::Field(Arc::new(self.field)),
         })
     }
 }

@@ -3,7 +3,7 @@
 use gdag::components::Field;
 use gdag::{Expression, Model, Node, Term};
 
-use crate::design::{Basis, ByRow};
+use crate::design::{Basis, ByRow, Coding, Vector};
 
 /// A coefficient of the design matrix.
 #[derive(Clone, Debug)]
@@ -18,50 +18,93 @@ pub struct FixedEffect {
 /// The columns of a basis, each with its node.
 #[derive(Clone, Debug)]
 pub(super) struct FixedPart {
+    pub coding: Coding,
     nodes: Field,
+    /// The columns in the observed rows.
     dense: Vec<(Node, Vec<f64>)>,
     sparse: ByRow,
+    /// The coefficients of the design's centred columns.
+    centred: Coefficients,
+}
+
+/// Each coefficient is its least-squares value plus multiples of the nodes.
+#[derive(Clone, Debug)]
+struct Coefficients {
+    least_squares: Vec<f64>,
+    multiples: ByRow,
+}
+
+impl Coefficients {
+    fn new(least_squares: &Vector, recipes: &[&Vector], count: usize) -> Self {
+        Self {
+            least_squares: least_squares.to_dense(count),
+            multiples: ByRow::new(recipes.iter().copied().enumerate(), count),
+        }
+    }
+
+    fn times(&self, column: usize, value: f64, nodes: &Field) -> Expression {
+        let multiples = self.multiples.at(column).iter().filter(|own| own.1 != 0.0);
+        let terms = multiples.map(|&(node, multiple)| nodes[node as usize] * (value * multiple));
+        terms.sum::<Expression>() + value * self.least_squares[column]
+    }
 }
 
 impl FixedPart {
-    pub fn new(model: &mut Model, basis: Basis, positions: usize) -> (Self, Vec<FixedEffect>) {
-        let nodes = model.fixed_effects(basis.columns.iter().map(|column| &column.name));
-        let sparse = ByRow::new(basis.columns.iter().map(|column| &column.vector), positions);
-        let (mut dense, mut effects) = (Vec::new(), Vec::new());
-        for (column, &node) in basis.columns.into_iter().zip(nodes.nodes()) {
-            let terms = column
-                .multiples
-                .iter()
-                .map(|&(other, multiple)| nodes[other] * multiple);
-            effects.push(FixedEffect {
-                name: column.name,
-                value: terms.sum::<Expression>() + column.least_squares,
-            });
-            dense.extend(column.vector.into_dense().map(|values| (node, values)));
-        }
-        (
-            Self {
-                nodes,
-                dense,
-                sparse,
-            },
-            effects,
-        )
+    /// The nodes are deviations from the recipe `least_squares`.
+    pub fn new(
+        model: &mut Model,
+        basis: Basis,
+        least_squares: &Vector,
+        rows: usize,
+    ) -> (Self, Vec<FixedEffect>) {
+        let (columns, count) = (&basis.columns, basis.names.len());
+        let nodes = model.fixed_effects(columns.iter().map(|column| &basis.names[column.index]));
+        let recipes = Vec::from_iter(columns.iter().map(|column| &column.recipe));
+        let uncentred = Vec::from_iter(recipes.iter().map(|recipe| basis.uncentred(recipe)));
+        let original = Coefficients::new(
+            &basis.uncentred(least_squares),
+            &Vec::from_iter(&uncentred),
+            count,
+        );
+        let effects = columns.iter().map(|column| FixedEffect {
+            name: basis.names[column.index].clone(),
+            value: original.times(column.index, 1.0, &nodes),
+        });
+        let effects = effects.collect();
+        let vectors = columns.iter().map(|column| &column.vector).enumerate();
+        let part = Self {
+            sparse: ByRow::new(vectors.filter(|own| own.1.as_dense().is_none()), rows),
+            centred: Coefficients::new(least_squares, &recipes, count),
+            dense: (basis.columns.into_iter().zip(nodes.nodes()))
+                .filter_map(|(column, &node)| Some((node, column.vector.into_dense()?)))
+                .collect(),
+            coding: basis.coding,
+            nodes,
+        };
+        (part, effects)
     }
 
+    /// Visits the deviation from the least-squares fit in an observed `row`.
     #[inline]
-    pub fn for_each_term(&self, position: usize, visit: &mut impl FnMut(Term)) {
+    pub fn for_each_term(&self, row: usize, visit: &mut impl FnMut(Term)) {
         for (node, values) in &self.dense {
-            visit(*node * values[position]);
+            visit(*node * values[row]);
         }
-        for &(column, value) in self.sparse.at(position) {
+        for &(column, value) in self.sparse.at(row) {
             visit(self.nodes[column as usize] * value);
         }
     }
 
-    /// The number of terms at the first `positions`.
-    pub fn terms(&self, positions: usize) -> usize {
-        let terms = |position| self.dense.len() + self.sparse.at(position).len();
-        (0..positions).map(terms).sum()
+    /// Adds to `sum` the whole fixed part of a row with these `entries` in the centred columns.
+    pub fn add_to(&self, sum: &mut Expression, entries: &[(u32, f64)]) {
+        for &(column, value) in entries {
+            *sum += self.centred.times(column as usize, value, &self.nodes);
+        }
+    }
+
+    /// The number of terms in the first `rows`.
+    pub fn terms(&self, rows: usize) -> usize {
+        let terms = |row| self.dense.len() + self.sparse.at(row).len();
+        (0..rows).map(terms).sum()
     }
 }

@@ -2,6 +2,7 @@
 
 mod builder;
 mod component;
+mod dependences;
 mod effects;
 mod fields;
 mod fixed;
@@ -9,24 +10,31 @@ mod moments;
 mod parameters;
 mod predictors;
 mod processes;
+mod reach;
 mod response;
+mod unobserved;
 
-use gdag::{Linear, Model};
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use gdag::{Expression, Model};
 
 use self::builder::Builder;
+use self::dependences::Dependences;
 use self::parameters::Parameters;
 use self::predictors::Predictors;
-use self::response::Response;
+use crate::formula::Terms;
 use crate::{Formula, Frame, Result};
 
 pub use self::component::Component;
 pub use self::fixed::FixedEffect;
 
 pub(crate) use self::parameters::{Link, RESIDUAL_SD, Report};
+pub(crate) use self::unobserved::Unobserved;
 
 /// A [`Formula`] with its data, as a [`Model`] to [fit](Self::fit) or to hand to a sampler.
 ///
-/// The model is written in well-conditioned terms. The fixed effects, the components and the rows'
+/// The observed rows alone fix the model, which is written in well-conditioned terms. The fixed effects, the components and the rows'
 /// predictors are expressions in its nodes, and [`Self::parameters_at`] translates its parameters.
 ///
 /// # Examples
@@ -49,19 +57,24 @@ pub(crate) use self::parameters::{Link, RESIDUAL_SD, Report};
 /// ```
 #[derive(Clone, Debug)]
 pub struct Regression {
-    pub(crate) formula: String,
+    formula: Formula,
+    frame: Frame,
+    terms: Terms,
     pub(crate) model: Model,
     pub(crate) parameters: Parameters,
     pub(crate) aliased: Vec<String>,
-    /// The rows that were not observed, but have a predictor.
-    pub(crate) predicted: Vec<u32>,
-    pub(crate) observed: usize,
+    /// The observed rows, with all that expressions learnt from them.
+    observed: Frame,
+    /// Their positions in the frame, and the index of the first one's node.
+    pub(crate) observed_rows: Vec<u32>,
+    first_observation: usize,
+    /// The other rows of the data, and then any new ones.
+    pub(crate) unobserved: Vec<Arc<Unobserved>>,
     predictors: Predictors,
     fixed_effects: Vec<FixedEffect>,
-    /// For each row of the frame, its position if it has a predictor.
-    positions: Vec<Option<u32>>,
+    dependences: Dependences,
     response: Vec<f64>,
-    /// The noise of each observed position, but for a common factor. Empty if all are equal.
+    /// The noise of each observed row, but for a common factor. Empty if all are equal.
     noise: Vec<f64>,
     notes: Vec<String>,
 }
@@ -73,9 +86,42 @@ impl Regression {
     /// # Errors
     /// If the formula does not suit the data. The error points at the term or names the row.
     pub fn new(formula: &Formula, frame: &Frame) -> Result<Self> {
-        let terms = formula.terms(frame.names())?;
-        let response = Response::new(formula, &terms, frame)?;
-        builder::build(formula, frame, &terms, response)
+        let (data, new) = frame.tables();
+        let mut regression = builder::build(formula, frame, &data)?;
+        let data = data.following(&regression.observed);
+        regression.response = data.numbers(&formula.response)?.into_owned();
+        regression.response.resize(frame.len(), f64::NAN);
+
+        let mut is_other = vec![true; data.len()];
+        (regression.observed_rows.iter()).for_each(|&row| is_other[row as usize] = false);
+        let others = response::positions_of(&is_other);
+        regression.add_rows(data.select(&others), &|row| others[row] as usize)?;
+        if let Some(new) = new {
+            regression.add_rows(new.clone(), &|row| data.len() + row)?;
+        }
+        let mut seen = HashSet::default();
+        regression.notes.retain(|note| seen.insert(note.clone()));
+        Ok(regression)
+    }
+
+    fn add_rows(&mut self, rows: Frame, numbers: &dyn Fn(usize) -> usize) -> Result<()> {
+        if !rows.is_empty() {
+            let mut notes = Vec::new();
+            let rows = Unobserved::new(self, rows, numbers, &mut notes)?;
+            self.unobserved.push(rows.into());
+            self.notes.extend(notes);
+        }
+        Ok(())
+    }
+
+    /// The formula that it was made from.
+    pub fn formula(&self) -> &Formula {
+        &self.formula
+    }
+
+    /// The frame that it was made from.
+    pub fn frame(&self) -> &Frame {
+        &self.frame
     }
 
     /// The model, whose parameters have their priors and start at estimates from moments.
@@ -108,20 +154,19 @@ impl Regression {
         &self.response
     }
 
-    /// The mean of the response in a `row` of the frame. There is none if the row lacks a
-    /// predictor, or depends on a fixed effect that the observed rows do not determine.
-    pub fn predictor(&self, row: usize) -> Option<impl Linear + '_> {
-        let position = (*self.positions.get(row)?)? as usize;
-        Some((
-            self.predictors.known[position],
-            self.predictors.unknown(position),
-        ))
+    /// The mean of the response in a `row` of the frame, if the model's nodes hold all of it. They
+    /// do not for a new group, time or place, which takes [`Self::predict`].
+    pub fn predictor(&self, row: usize) -> Option<Expression> {
+        match self.position(row) {
+            Some(position) => Some(self.observed_predictor(position)),
+            None => (self.unobserved.iter()).find_map(|rows| rows.predictor(self, row)),
+        }
     }
 
-    /// The group or the value of a [component](Self::components) that enters a `row` of the frame.
+    /// The group or the value of a [component](Self::components) that enters an observed `row`.
     pub fn cell(&self, component: usize, row: usize) -> Option<usize> {
-        let position = (*self.positions.get(row)?)? as usize;
-        Some(self.components().get(component)?.cells[position] as usize)
+        let placement = &self.components().get(component)?.placement;
+        Some(placement.of(self.position(row)?).next()?.0)
     }
 
     /// What a reader of the results should know, such as which rows and columns were left out.
@@ -129,12 +174,24 @@ impl Regression {
         &self.notes
     }
 
+    /// The place of a `row` of the frame among the observed ones.
+    fn position(&self, row: usize) -> Option<usize> {
+        self.observed_rows.binary_search(&row.try_into().ok()?).ok()
+    }
+
+    pub(crate) fn observed_predictor(&self, position: usize) -> Expression {
+        Expression::from(self.predictors.known[position]) + self.predictors.unknown(position)
+    }
+
+    /// What a message calls the row that `node` is the observation of.
+    pub(crate) fn place_of(&self, node: usize) -> Option<String> {
+        let position = node.checked_sub(self.first_observation)?;
+        (position < self.observed.len()).then(|| self.observed.place(position))
+    }
+
     /// Each observed row of the frame, with its noise but for a common factor.
     pub(crate) fn relative_noise(&self) -> impl Iterator<Item = (usize, f64)> {
-        let positions = self.positions.iter().enumerate();
-        positions.filter_map(|(row, position)| {
-            let position = (*position)? as usize;
-            (position < self.observed).then(|| (row, *self.noise.get(position).unwrap_or(&1.0)))
-        })
+        let rows = self.observed_rows.iter().enumerate();
+        rows.map(|(at, &row)| (row as usize, *self.noise.get(at).unwrap_or(&1.0)))
     }
 }

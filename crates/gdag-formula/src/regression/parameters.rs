@@ -7,7 +7,7 @@ use gdag::{Model, Parameter, Prior, Sd};
 
 use super::FixedEffect;
 use crate::error::choices;
-use crate::formula::NamedPrior;
+use crate::formula::{NamedPrior, is_in_name};
 use crate::{Error, Formula, Result};
 
 /// The name of the parameter that scales the noise.
@@ -68,7 +68,7 @@ impl Parameters {
 
     /// `parts` joined into a name that needs no quotes, and that no parameter has yet.
     pub(super) fn name(&self, parts: &[&str]) -> String {
-        let is_plain = |c: char| c.is_alphanumeric() || matches!(c, '_' | '.' | ':');
+        let is_plain = |c: char| is_in_name(c) || c == ':';
         let words = parts.iter().flat_map(|part| part.split(|c| !is_plain(c)));
         let name = Vec::from_iter(words.filter(|word| !word.is_empty()))
             .join("_")

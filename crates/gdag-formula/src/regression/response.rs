@@ -1,72 +1,43 @@
-//! The response with its offsets and noise, and the rows that have all that the formula needs.
+//! The observed rows, which alone fix the model, and their response with its offsets and noise.
 
-use crate::formula::{Expansion, Kind, Noise, Syntax, Terms};
-use crate::frame::{Rows, label_of};
-use crate::{Error, Formula, Frame, Result};
+use crate::formula::{Kind, Noise, Syntax, Terms};
+use crate::frame::label_of;
+use crate::{Formula, Frame, Result};
 
 pub(super) struct Response {
-    pub rows: Rows,
-    /// By row of the frame.
-    pub values: Vec<f64>,
-    /// By position, the response less the offsets, and 0 for a row to predict.
+    /// The observed rows, as a frame from which expressions learn.
+    pub frame: Frame,
+    /// Their positions in the data.
+    pub rows: Vec<u32>,
+    /// The response less the offsets.
     pub adjusted: Vec<f64>,
-    /// The standard deviation of the observed part of `adjusted`.
+    pub offsets: Vec<f64>,
+    /// The standard deviation of `adjusted`.
     pub spread: f64,
-    /// The noise of each observed position, but for a common factor. Empty if all are equal.
+    /// The noise of each row, but for a common factor. Empty if all are equal.
     pub noise: Vec<f64>,
-    offsets: Vec<f64>,
 }
 
 impl Response {
-    pub fn new(formula: &Formula, terms: &Terms, frame: &Frame) -> Result<Self> {
-        let name = &formula.response;
-        let mut values = frame.numbers(name)?.into_owned();
-        values[frame.new_rows()].fill(f64::NAN);
-        let noise = relative_noise(&formula.noise, frame)?;
-        let is_weighed = |row: usize| noise.get(row).is_none_or(|sd| sd.is_finite());
-        let has_response =
-            Vec::from_iter((0..values.len()).map(|row| !values[row].is_nan() && is_weighed(row)));
-        let rows = Rows::new(&complete_rows(terms, frame, &has_response)?, &has_response);
-        let observed = rows.observed();
-        if observed == 0 {
-            return Err(name.error("no row has both this response and every predictor"));
-        }
-        let mut offsets = vec![0.0; rows.len()];
-        for offset in &terms.offsets {
-            let own = rows.select(&frame.numbers(offset)?);
-            offsets
-                .iter_mut()
-                .zip(own)
-                .for_each(|(sum, own)| *sum += own);
-        }
-        let mut adjusted = rows.select(&values);
-        if adjusted[..observed]
-            .iter()
-            .all(|&value| value == adjusted[0])
-        {
-            let only = label_of(adjusted[0]);
+    pub fn new(formula: &Formula, terms: &Terms, data: &Frame) -> Result<Self> {
+        let (name, rows) = (&formula.response, observed_rows(formula, terms, data)?);
+        let frame = data.select(&rows).learning();
+        let values = frame.numbers(name)?;
+        if values.iter().all(|&value| value == values[0]) {
+            let only = label_of(values[0]);
             return Err(name.error(format!(
                 "the response is constant: `{name}` is {only} in every row used"
             )));
         }
-        adjusted
-            .iter_mut()
-            .zip(&offsets)
-            .for_each(|(value, offset)| *value -= offset);
-        adjusted[observed..].fill(0.0);
-        let mean = adjusted.iter().sum::<f64>() / observed as f64;
-        let squares: f64 = adjusted[..observed]
-            .iter()
-            .map(|value| (value - mean).powi(2))
-            .sum();
+        let offsets = add_offsets(&terms.offsets, &frame)?;
+        let adjusted = Vec::from_iter(values.iter().zip(&offsets).map(|(value, own)| value - own));
+        let mean = adjusted.iter().sum::<f64>() / rows.len() as f64;
+        let squares: f64 = adjusted.iter().map(|value| (value - mean).powi(2)).sum();
         Ok(Self {
-            noise: rows.all()[..observed]
-                .iter()
-                .map_while(|&row| noise.get(row as usize).copied())
-                .collect(),
-            spread: (squares / observed as f64).sqrt(),
+            noise: relative_noise(&formula.noise, &frame)?,
+            spread: (squares / rows.len() as f64).sqrt(),
+            frame,
             rows,
-            values,
             adjusted,
             offsets,
         })
@@ -79,6 +50,14 @@ impl Response {
             .map(|((value, residual), offset)| value - residual + offset)
             .collect()
     }
+}
+
+pub(super) fn add_offsets(offsets: &[Syntax], frame: &Frame) -> Result<Vec<f64>> {
+    let mut sums = vec![0.0; frame.len()];
+    for offset in offsets {
+        (sums.iter_mut().zip(&*frame.numbers(offset)?)).for_each(|(sum, own)| *sum += own);
+    }
+    Ok(sums)
 }
 
 /// By row, what is known of the noise's sd. It is not finite where the weight is zero or missing.
@@ -97,57 +76,47 @@ fn relative_noise(noise: &Noise, frame: &Frame) -> Result<Vec<f64>> {
     sds.map_err(|(row, rule)| frame.error(row, format!("`{syntax}` is {}; {rule}", values[row])))
 }
 
-/// Whether each row has every predictor.
-fn complete_rows(terms: &Terms, frame: &Frame, has_response: &[bool]) -> Result<Vec<bool>> {
+/// The rows of `data` that have a response, a weight and every predictor.
+fn observed_rows(formula: &Formula, terms: &Terms, data: &Frame) -> Result<Vec<u32>> {
+    let data = data.clone().learning();
+    let mut is_answered = vec![true; data.len()];
+    data.strike_missing(&formula.response, &mut is_answered)?;
     // A misspelt name after a minus would otherwise leave its column in the model.
-    for variable in &terms.fixed.variables {
+    for variable in terms.fixed.variables.iter() {
         if let Kind::Name(name) = &variable.kind {
-            frame.column(name, variable)?;
+            data.column(name, variable)?;
         }
     }
-    let mut is_complete = vec![true; frame.len()];
-    let is_any_left =
-        |is_complete: &[bool]| is_complete.iter().zip(has_response).any(|(a, b)| a & b);
-    let had_any = is_any_left(&is_complete);
-    for predictor in predictors(terms) {
-        frame.strike_missing(predictor, &mut is_complete);
-        if had_any && !is_any_left(&is_complete) {
-            return Err(no_rows(predictor));
+    let noise = relative_noise(&formula.noise, &data)?;
+    (is_answered.iter_mut().zip(noise)).for_each(|(is, sd)| *is &= sd.is_finite());
+    let answered = positions_of(&is_answered);
+    if answered.is_empty() {
+        return Err(formula.response.error("no row has this response"));
+    }
+    let (frame, mut is_complete) = (
+        data.select(&answered).learning(),
+        vec![true; answered.len()],
+    );
+    for predictor in terms.predictors() {
+        frame.strike_missing(predictor, &mut is_complete)?;
+        if !is_complete.contains(&true) {
+            return Err(predictor.error(format!(
+                "`{predictor}` is missing in every row that has a response and the earlier predictors"
+            )));
         }
     }
-    Ok(is_complete)
-}
-
-fn no_rows(predictor: &Syntax) -> Error {
-    predictor.error(format!(
-        "`{predictor}` is missing in every row that has a response and the earlier predictors"
+    Ok(Vec::from_iter(
+        positions_of(&is_complete)
+            .iter()
+            .map(|&at| answered[at as usize]),
     ))
 }
 
-fn predictors(terms: &Terms) -> Vec<&Syntax> {
-    fn used(expansion: &Expansion) -> Vec<&Syntax> {
-        let mut indices = expansion.terms.concat();
-        indices.sort_unstable();
-        indices.dedup();
-        expansion.variables_of(&indices)
-    }
-    let mut all = used(&terms.fixed);
-    all.extend(&terms.offsets);
-    for effects in &terms.effects {
-        all.extend(
-            used(&effects.coefficients)
-                .into_iter()
-                .chain(&effects.groups),
-        );
-    }
-    for field in &terms.fields {
-        all.extend(
-            field
-                .processes
-                .iter()
-                .flat_map(|process| process.coordinates()),
-        );
-        all.extend(&field.multipliers);
-    }
-    all
+/// The positions of the `flags` that are set.
+pub(super) fn positions_of(flags: &[bool]) -> Vec<u32> {
+    (0..)
+        .zip(flags)
+        .filter(|flag| *flag.1)
+        .map(|flag| flag.0)
+        .collect()
 }

@@ -185,6 +185,23 @@ fn functions_have_the_values_of_r() {
     for (response, expected) in [
         ("round(x)", [0.0, 2.0, -3.0]),
         ("round(x, 1)", [0.5, 1.5, -2.5]),
+        ("round(p / 5, 1)", [0.1, 0.1, 0.0]),
+        ("floor(log(10^(12 * p), 10))", [6.0, 9.0, 3.0]),
+        (
+            "ifelse(x > 0, log(x), 0)",
+            [0.5_f64.ln(), 1.5_f64.ln(), 0.0],
+        ),
+        (
+            "pmax(log(p - 0.25), -2)",
+            [0.25_f64.ln(), 0.5_f64.ln(), -2.0],
+        ),
+        ("I(x %% -1)", [-0.5, -0.5, -0.54]),
+        ("I(x > 1 & NA | x < 0 | x > 1 & TRUE)", [0.0, 1.0, 1.0]),
+        ("I(weekdays(day + 1) == 'Friday')", [1.0, 0.0, 0.0]),
+        (
+            "pmax(as.Date(day, '%Y-%m-%d') - as.Date('2024-03'), 0)",
+            [0.0, 0.0, 3.0],
+        ),
         ("qlogis(p)", [0.0, log3, -log3]),
         ("ifelse(x > 1, p, 7)", [7.0, 0.75, 7.0]),
         ("I(weekdays(day) == 'Friday')", [0.0, 1.0, 0.0]),
@@ -195,4 +212,25 @@ fn functions_have_the_values_of_r() {
             assert_close(found, expected, 1e-15);
         }
     }
+}
+
+#[test]
+fn nested_factors_lose_the_later_of_each_aliased_set() {
+    let (outer, inner) = (
+        column(60, |row| (row / 20) as f64),
+        column(60, |row| (row / 5) as f64),
+    );
+    let (x, y) = (column(60, |row| 2000.0 + (row % 5) as f64), noise(1, 60));
+    let data = frame(&[("a", &outer), ("b", &inner), ("x", &x), ("y", &y)]);
+    let summary = fit("y ~ factor(a) + factor(b)", &data).summary().clone();
+    assert_eq!(summary.aliased, ["factor(b)7", "factor(b)11"]);
+    let mean = |group: usize| y[5 * group..][..5].iter().sum::<f64>() / 5.0;
+    assert_close(summary.fixed[1].mean, mean(7) - mean(0), 1e-12);
+
+    // The last group's slope is at x = 0, though its own intercept was dropped.
+    let mut slopes = fit("y ~ factor(a) + factor(b) + factor(b):x", &data);
+    let (summary, means) = (slopes.summary().clone(), slopes.means().unwrap());
+    let effect = |name: &str| summary.fixed_effect(name).unwrap().mean;
+    let last = effect("(Intercept)") + effect("factor(a)2") + 2004.0 * effect("factor(b)11:x");
+    assert_close(last, means[59], 1e-9);
 }

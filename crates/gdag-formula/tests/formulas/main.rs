@@ -1,9 +1,11 @@
 //! Formulas, from their text and their data to their fits.
 
+mod cells;
 mod dense;
 mod design;
 mod fits;
 mod grids;
+mod new_rows;
 mod predictions;
 mod refusals;
 mod syntax;

@@ -47,13 +47,13 @@ fn a_long_forecast_leaves_the_search_as_it_was() {
 }
 
 #[test]
-fn rows_between_the_steps_give_the_parameters_of_the_finer_step() {
+fn rows_between_the_steps_lie_on_a_bridge() {
     let t = column(80, |row| (row % 40) as f64 + 0.5 * (row / 40) as f64);
     let y = readings(&t, 40);
     Dense {
         y: &y,
         flat: &[&[1.0; 80]],
-        signal: &|value, i, j| value("rw1_t_sd").powi(2) * 2.0 * t[i].min(t[j]),
+        signal: &|value, i, j| value("rw1_t_sd").powi(2) * t[i].min(t[j]),
         noise: &equal_noise,
     }
     .check(&mut fit("y ~ rw1(t)", &frame(&[("y", &y), ("t", &t)])));
@@ -120,13 +120,14 @@ fn a_second_table_needs_only_the_predictors() {
 }
 
 #[test]
-fn new_dates_must_be_spelt_like_the_old() {
+fn new_dates_may_have_another_spelling() {
     let formula = Formula::parse("y ~ day").unwrap();
     let data = formula.table(b"day,y\n2020-01-01,1\n2020-01-02,3\n2020-01-03,2\n");
     let new = formula.table(b"day\n31/01/2020\n").unwrap();
     let frame = Frame::read_with_new_rows(&data.unwrap(), Some(&new), &formula).unwrap();
-    assert_refused(
-        Regression::new(&formula, &frame),
-        &["line 2", "like `2020-01-01`"],
+    assert_close(
+        fit_formula(&formula, &frame).means().unwrap()[3],
+        16.5,
+        1e-9,
     );
 }

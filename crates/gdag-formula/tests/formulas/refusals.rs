@@ -42,6 +42,7 @@ fn errors_name_the_place_and_the_cure() {
         ("none ~ 1", &["no row has"]),
         ("I(0 * id) ~ 1", &["constant"]),
         ("I(2 * id) ~ id", &["exactly"]),
+        ("height ~ scale(poly(id, 2)):ar1(id)", &["only a number"]),
         ("height ~ ar1(id | site)", &["`iid(site):ar1(id)`"]),
         ("height ~ C(site)", &["did you mean `factor`?"]),
         ("height ~ np.log(id)", &["did you mean `log`?"]),

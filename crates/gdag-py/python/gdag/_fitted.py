@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import json
-import math
 import warnings
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -113,24 +112,20 @@ class Fitted:
     def predict(self, data: Any) -> pd.DataFrame:
         """The `fitted` value and `fitted_sd` of new rows, whose responses are ignored.
 
-        They may have new groups, times and places. The estimates are kept, unless the rows change
-        what those mean, as a finer step or another `scale(x)` does: the model is then fitted again.
+        They may have new groups, times and places. Nothing is fitted again.
         """
-        formula, solver = self._problem.formula, self._problem.solver._native
-        frame, rows = self._problem.with_rows(data)
-        found = formula.predict(frame, solver, self._values, len(rows))
-        # Rows without a response leave the likelihood as it was, if it is still the same model.
-        if found and math.isclose(found[0], self.log_marginal_likelihood, abs_tol=1e-6):
-            _, means, sds = found
+        problem = self._problem
+        new, rows = problem.new_rows(data)
+        if "_native" in vars(self):
+            means, sds, notes = self._native.predict(new)
         else:
-            again = self._problem.fit(frame)
-            means, sds = again.means()[: len(rows)], again.sds()[: len(rows)]
+            frame, solver = problem.frame(problem.table), problem.solver._native
+            means, sds, notes = problem.formula.predict(frame, solver, self._values, new)
         if len(lacking := rows[np.isnan(means)]):
-            warnings.warn(
-                f"{len(lacking)} of the new rows are not predicted, the first at {lacking[0]}: a "
-                "predictor is missing, or a fixed effect has a level that the data did not have",
-                stacklevel=2,
-            )
+            count = f"{len(lacking)} of the new rows are not predicted, the first at {lacking[0]}."
+            notes = [count, *notes]
+        if notes:
+            warnings.warn(" ".join(notes), stacklevel=2)
         return pd.DataFrame({"fitted": means, "fitted_sd": sds}, rows)
 
     def to_dict(self) -> dict[str, Any]:

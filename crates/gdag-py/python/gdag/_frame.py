@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api import types
 
 from . import _native
 from ._arrays import Floats, floats
@@ -41,7 +42,7 @@ def _add_column(frame: _native.Frame, name: str, column: pd.Series[Any]) -> None
         case "periods":
             _add_periods(frame, name, pd.PeriodIndex(column))
         case "times":
-            frame.add_times(name, _seconds(pd.DatetimeIndex(column)))
+            _add_times(frame, name, column)
         case "durations":
             frame.add_numbers(name, floats(pd.TimedeltaIndex(column) / pd.Timedelta(days=1)))
         case other:
@@ -52,7 +53,7 @@ def _add_column(frame: _native.Frame, name: str, column: pd.Series[Any]) -> None
 
 
 def _holds_identifiers(column: pd.Series[Any]) -> bool:
-    return column.dtype.kind in "iu" and bool((abs(floats(column)) >= LONGEST_NUMBER).any())
+    return types.infer_dtype(column) == "integer" and bool((abs(floats(column)) >= LONGEST_NUMBER).any())
 
 
 def _add_periods(frame: _native.Frame, name: str, periods: pd.PeriodIndex) -> None:
@@ -63,10 +64,20 @@ def _add_periods(frame: _native.Frame, name: str, periods: pd.PeriodIndex) -> No
         frame.add_times(name, _seconds(starts))
 
 
-def _seconds(times: pd.DatetimeIndex) -> Floats:
-    if times.tz is not None:
+def _add_times(frame: _native.Frame, name: str, column: pd.Series[Any]) -> None:
+    if column.dtype == object and any(getattr(time, "tzinfo", None) for time in column):
+        # Each of Python's own times has an offset of its own.
+        local = pd.DatetimeIndex(column.map(lambda own: own.replace(tzinfo=None), "ignore"))
+        times = pd.DatetimeIndex(pd.to_datetime(column, utc=True))
+    else:
+        times = pd.DatetimeIndex(column)
         local = times.tz_localize(None)
-        # Days are a step apart even when the clocks change, but hours follow real time.
-        is_daily = (local - local.normalize()).nunique() <= 1
-        times = local if is_daily else times.tz_convert(None)
+    if times.tz is None:
+        frame.add_times(name, _seconds(times))
+    else:
+        seconds = _seconds(times.tz_convert(None))
+        frame.add_zoned_times(name, seconds, np.round(_seconds(local) - seconds))
+
+
+def _seconds(times: pd.DatetimeIndex) -> Floats:
     return floats((times.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s"))

@@ -17,7 +17,7 @@ from ._frame import native_frame
 from ._graph import read_graph
 from ._prior import Prior
 from ._solver import Solver
-from ._table import column_names, stacked, used_columns
+from ._table import column_names, in_zone_of, is_indexed, used_columns
 
 
 class Problem:
@@ -45,7 +45,8 @@ class Problem:
             while name in map(str.lower, self._names):
                 name += "_"
             self._names.append(name)
-            arrays[name] = vector(value, f"`{option}`")
+            numbers = vector(value, f"`{option}`")
+            arrays[name] = pd.Series(numbers, value.index) if is_indexed(value) else numbers
             return name
 
         self._text = formula
@@ -68,13 +69,13 @@ class Problem:
     def fit(self, frame: _native.Frame) -> _native.Fitted:
         return self.formula.fit(frame, self.solver._native)
 
-    def with_rows(self, data: Any) -> tuple[_native.Frame, pd.Index[Any]]:
-        """The frame with new rows that have no response, and their labels.
-
-        They come first, so that an error counts them from 1.
-        """
+    def new_rows(self, data: Any) -> tuple[_native.Frame, pd.Index[Any]]:
+        """The predictors of rows to predict, and the rows' labels."""
         rows = used_columns(data, self.formula, {})
         needed = list(filter(self.formula.predictor_needs, self.table.columns))
         if missing := [name for name in needed if name not in rows]:
             raise Error(f"the new rows lack the columns {missing}")
-        return self.frame(stacked(rows[needed], self.table)), rows.index
+        columns = {name: in_zone_of(self.table[name], rows[name]).array for name in needed}
+        # The column without a name gives `y ~ 1` its number of rows.
+        table = pd.DataFrame({"": np.zeros(len(rows))} | columns)
+        return native_frame(table, list(table.columns)), rows.index

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -34,6 +34,10 @@ def as_label(value: object) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
+def is_indexed(column: object) -> TypeGuard[pd.Series[Any]]:
+    return isinstance(column, pd.Series)
+
+
 def column_names(data: Any) -> list[Any]:
     if isinstance(data, Mapping):
         return list(data)
@@ -50,15 +54,47 @@ def used_columns(data: Any, formula: _native.Formula, others: dict[str, Any]) ->
     names = column_names(data)
     used = {str(name): data[name] for name in names if formula.uses(str(name))} | others
     arrays = {name: _series(name, one) for name, one in used.items() if not types.is_scalar(one)}
+    indexed = {name: arrays[name] for name, one in used.items() if is_indexed(one)}
     lengths = {name: len(array) for name, array in arrays.items()}
-    if len(set(lengths.values())) > 1:
+    rows: pd.Index[Any]
+    if isinstance(data, pd.DataFrame):
+        rows = data.index
+    elif own := [name for name in indexed if name not in others]:
+        rows = indexed[own[0]].index
+        _check_order(indexed, [name for name in arrays if name not in indexed])
+    else:
+        # `y ~ 1` uses no column of the rows that it predicts, and scalars alone are one row.
+        unused = (len(data[name]) for name in names if not types.is_scalar(data[name]))
+        rows, indexed = pd.RangeIndex(max(lengths.values()) if lengths else next(unused, 1)), {}
+    for name, column in indexed.items():
+        arrays[name], lengths[name] = _aligned(name, column, rows), len(rows)
+    if set(lengths.values()) - {len(rows)}:
         raise Error(f"the columns differ in length: {lengths}")
-    # `y ~ 1` uses no column of the rows that it predicts, and scalars alone are one row.
-    unused = (len(data[name]) for name in names if not types.is_scalar(data[name]))
-    length = max(lengths.values()) if lengths else next(unused, 1)
-    rows = data.index if isinstance(data, pd.DataFrame) else pd.RangeIndex(length)
     columns = used | {name: array.array for name, array in arrays.items()}
     return pd.DataFrame(columns, rows, copy=True)
+
+
+def _check_order(indexed: dict[str, pd.Series[Any]], plain: list[str]) -> None:
+    """Series of a dict are matched by index, which leaves no order for a plain array to follow."""
+    (first, column), *rest = indexed.items()
+    for name, other in rest:
+        is_same = other.index.equals(column.index)
+        if not is_same and (plain or len(other) != len(column)):
+            raise Error(
+                f"the series `{first}` and `{name}` differ in their index; "
+                "put all the columns in one DataFrame"
+            )
+
+
+def _aligned(name: str, column: pd.Series[Any], rows: pd.Index[Any]) -> pd.Series[Any]:
+    if column.index.equals(rows):
+        return column
+    if column.index.is_unique and rows.isin(column.index).all():
+        return column.reindex(rows)
+    raise Error(
+        f"the index of `{name}` does not match that of the data; give it the same, "
+        "or pass its `.to_numpy()` to match them by position"
+    )
 
 
 def _series(name: str, column: Any) -> pd.Series[Any]:
@@ -68,7 +104,11 @@ def _series(name: str, column: Any) -> pd.Series[Any]:
         raise Error(f"the column `{name}` has shape {np.shape(column)}; expected one dimension")
     if isinstance(column, np.ndarray) and column.dtype == "datetime64[M]":
         return pd.Series(pd.DatetimeIndex(column.astype("datetime64[s]")).to_period("M"))
-    return pd.Series(column)
+    series = pd.Series(column)
+    # A missing value would turn integers into doubles, which merge long identifiers.
+    if isinstance(column, list | tuple) and series.hasnans and types.infer_dtype(column) == "integer":
+        return pd.Series(column, dtype=object)
+    return series
 
 
 def _from_polars(column: Any) -> pd.Series[Any]:
@@ -84,37 +124,12 @@ def _from_polars(column: Any) -> pd.Series[Any]:
     return pd.Series(values)
 
 
-def stacked(rows: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
-    """New `rows` above those of `table`, with its columns, kinds of value and order of levels."""
-
-    def column(name: str) -> pd.Series[Any]:
-        known = table[name].reset_index(drop=True)
-        if name not in rows or rows[name].isna().all():
-            return known.reindex(range(-len(rows), len(known))).reset_index(drop=True)
-        new = rows[name].astype(object) if rows[name].dtype == "category" else rows[name]
-        if known.dtype != "category":
-            return pd.concat(_alike(name, new, known), ignore_index=True)
-        new, levels = _alike(name, new, pd.Series(known.cat.categories))
-        known = known.cat.rename_categories(list(levels))
-        known = known.cat.add_categories(list(new[~new.isin(levels)].dropna().unique()))
-        return pd.concat([new.astype(known.dtype), known], ignore_index=True)
-
-    return pd.DataFrame({name: column(name) for name in table.columns})
-
-
-def _alike(name: str, new: pd.Series[Any], known: pd.Series[Any]) -> list[pd.Series[Any]]:
-    """Both columns with one kind of value, in which equal labels are equal."""
-    kinds = kind_of(new), kind_of(known)
-    if "times" in kinds and set(kinds) <= {"times", "text"}:
+def in_zone_of(known: pd.Series[Any], new: pd.Series[Any]) -> pd.Series[Any]:
+    """New times on the clock of the data's, if those have a zone."""
+    if isinstance(known.dtype, pd.DatetimeTZDtype) and kind_of(new) in ("times", "text"):
+        # Text that is not ISO's is left for Rust to read, or to refuse.
         with contextlib.suppress(ValueError):
-            new, known = (pd.to_datetime(times, format="ISO8601") for times in (new, known))
-            zone = known.dt.tz
-            return [new.dt.tz_convert(zone) if new.dt.tz else new.dt.tz_localize(zone), known]
-    elif kinds == ("text", "numbers"):
-        with contextlib.suppress(ValueError):
-            return [pd.to_numeric(new), known]
-        # A group called "new" among numbered ones. In a covariate, Rust refuses the text.
-        return [new, known.astype(object).map(as_label, na_action="ignore")]
-    elif kinds[0] == kinds[1]:
-        return [new, known]
-    raise Error(f"the column `{name}` holds {kinds[0]} in the new rows, but {kinds[1]} in the data")
+            times = pd.to_datetime(new, format="ISO8601")
+            move = times.dt.tz_convert if times.dt.tz else times.dt.tz_localize
+            return move(known.dt.tz)
+    return new

@@ -47,6 +47,8 @@ pub(super) struct Factor {
     pub outputs: Option<Rule<()>>,
     /// The number of flat variables, which come first, and their directions.
     pub starts: Option<(usize, Direction)>,
+    /// Whether `conditional` holds after the last time too, and is the same at each time there.
+    pub recurs: bool,
 }
 
 pub(super) struct Undirected {
@@ -71,6 +73,7 @@ impl Factor {
             undirected: None,
             outputs: None,
             starts: None,
+            recurs: false,
         }
     }
 
@@ -83,6 +86,7 @@ impl Factor {
         Self {
             shape: shape.to_vec(),
             outputs: Some(Arc::new(outputs)),
+            recurs: false,
             ..self
         }
     }

@@ -23,6 +23,7 @@
 
 mod dynamic;
 mod effects;
+mod extension;
 mod factor;
 mod field;
 mod matern;
@@ -34,6 +35,7 @@ mod starma;
 mod undirected;
 
 pub use effects::Effects;
+pub use extension::Extension;
 pub use field::Field;
 pub use matern::{Matern, Smoothness};
 pub use neighbours::Neighbours;

@@ -160,6 +160,7 @@ impl Process {
         direction: impl Fn(usize) -> Vec<(usize, f64)> + Send + Sync + 'static,
     ) -> Self {
         let starts = Some((weights.len(), Arc::new(direction) as _));
+        let recurs = len > weights.len();
         let factor = Factor::directed(&[len], move |t, parents| {
             if t < weights.len() {
                 return Spread::Flat;
@@ -171,7 +172,11 @@ impl Process {
             );
             Spread::unit()
         });
-        Self::new(Factor { starts, ..factor })
+        Self::new(Factor {
+            starts,
+            recurs,
+            ..factor
+        })
     }
 }
 
@@ -225,10 +230,14 @@ fn partial_autocorrelations(ar: &[Dual]) -> Vec<Dual> {
 }
 
 fn predicted(len: usize, order: usize, predictors: Vec<Coefficient>) -> Factor {
-    Factor::directed(&[len], move |t, parents| {
+    let factor = Factor::directed(&[len], move |t, parents| {
         let known = t.min(order);
         let own = &predictors[known * (known + 1) / 2..][..=known];
         parents.extend((0..t).rev().zip(own[1..].iter().copied()));
         Spread::Precision(own[0])
-    })
+    });
+    Factor {
+        recurs: len > order,
+        ..factor
+    }
 }

@@ -100,9 +100,11 @@ impl Filter {
     }
 
     fn autoregression(self, times: usize) -> Factor {
-        Factor::directed(&[times, self.sites], move |variable, parents| {
+        let recurs = times >= self.lags.len().max(1) && self.sites > 0;
+        let factor = Factor::directed(&[times, self.sites], move |variable, parents| {
             self.apply(variable, parents);
             Spread::unit()
-        })
+        });
+        Factor { recurs, ..factor }
     }
 }

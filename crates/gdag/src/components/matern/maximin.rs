@@ -9,32 +9,58 @@ use super::tree::{Query, Tree};
 
 /// An order in which each point is the furthest from all before it (Guinness, 2018). Early points
 /// then span the region, so that later ones carry its long-range correlation.
-pub(super) fn order<const D: usize>(points: &[[f64; D]]) -> Vec<usize> {
-    let tree = Tree::new(points);
-    // Squared distances are not negative, so their bits sort as they do.
-    let mut distances = vec![f64::MAX; points.len()];
-    let mut waiting: BinaryHeap<_> = (0..points.len())
-        .map(|point| (f64::MAX.to_bits(), Reverse(point)))
-        .collect();
-    let mut order = Vec::with_capacity(points.len());
-    while let Some((known, Reverse(point))) = waiting.pop() {
-        let distance = distances[point];
-        if distance.to_bits() != known {
-            waiting.push((distance.to_bits(), Reverse(point)));
-            continue;
+pub(super) struct Order {
+    /// The indices of the points, bar those that repeat an earlier one to within [`rounding`].
+    pub points: Vec<usize>,
+    /// The squared distance of each from those before it, which descends.
+    pub gaps: Vec<f64>,
+}
+
+impl Order {
+    /// The order does not depend on the one in which the `points` are given.
+    pub fn new<const D: usize>(points: &[[f64; D]]) -> Self {
+        let mut indices = Vec::from_iter(0..points.len());
+        indices.sort_by(|&a, &b| points[a].partial_cmp(&points[b]).expect("they are finite"));
+        indices.dedup_by_key(|index| points[*index]);
+        let sorted = Vec::from_iter(indices.iter().map(|&index| points[index]));
+        let (tree, rounding) = (Tree::new(&sorted), rounding(&sorted));
+        // Squared distances are not negative, so their bits sort as they do.
+        let mut distances = vec![f64::MAX; sorted.len()];
+        let mut waiting: BinaryHeap<_> = (0..sorted.len())
+            .map(|point| (f64::MAX.to_bits(), Reverse(point)))
+            .collect();
+        let (mut order, mut gaps) = (Vec::new(), Vec::new());
+        while let Some((known, Reverse(point))) = waiting.pop() {
+            let distance = distances[point];
+            if distance.to_bits() != known {
+                waiting.push((distance.to_bits(), Reverse(point)));
+            } else if distance > rounding {
+                order.push(indices[point]);
+                gaps.push(distance);
+                let query = Query {
+                    centre: sorted[point],
+                    before: sorted.len(),
+                    reach: distance,
+                };
+                tree.search(query, |near, gap| {
+                    distances[near] = distances[near].min(gap);
+                    distance
+                });
+            }
         }
-        order.push(point);
-        let query = Query {
-            centre: points[point],
-            before: points.len(),
-            reach: distance,
-        };
-        tree.search(query, |near, gap| {
-            distances[near] = distances[near].min(gap);
-            distance
-        });
+        Self {
+            points: order,
+            gaps,
+        }
     }
-    order
+}
+
+/// The squared distance within which two of the `points` are one: a billionth of their extent, or
+/// what printing to 15 digits loses.
+pub(super) fn rounding<const D: usize>(points: &[[f64; D]]) -> f64 {
+    let coordinates = points.iter().flat_map(|point| point.iter().zip(&points[0]));
+    let lost = coordinates.map(|(x, first)| (1e-9 * (x - first).abs()).max(2e-14 * x.abs()));
+    lost.fold(0.0, f64::max).powi(2)
 }
 
 /// For each point, up to `count` earlier ones, nearest first.
@@ -43,23 +69,12 @@ pub(super) fn nearest_earlier<const D: usize>(
     count: usize,
 ) -> Vec<Vec<usize>> {
     let tree = Tree::new(points);
-    let search = |nearest: &mut Vec<(f64, usize)>, (before, &centre)| {
-        let query = Query {
-            centre,
-            before,
-            reach: f64::INFINITY,
-        };
-        // Ties go to the earlier point, whatever the shape of the tree.
-        tree.search(query, |index, distance| {
-            let place = nearest.partition_point(|&other| other < (distance, index));
-            nearest.insert(place, (distance, index));
-            nearest.truncate(count);
-            nearest.get(count - 1).map_or(f64::INFINITY, |last| last.0)
-        });
-        nearest.drain(..).map(|(_, index)| index).collect()
+    let search = |(before, point)| {
+        let nearest = tree.nearest(point, before, count);
+        nearest.iter().map(|&(_, index)| index).collect()
     };
     let each = points.par_iter().enumerate().with_min_len(64);
-    each.map_init(Vec::new, search).collect()
+    each.map(search).collect()
 }
 
 #[cfg(test)]
@@ -78,7 +93,8 @@ mod tests {
             width in 1..40,
             count in 1..20usize,
         ) {
-            let points: Vec<_> = cells.iter().map(|&[x, y]| [x, y % width].map(f64::from)).collect();
+            let cells = std::collections::BTreeSet::from_iter(cells.iter().map(|&[x, y]| [x, y % width]));
+            let points: Vec<_> = cells.iter().map(|cell| cell.map(f64::from)).collect();
             let gap = |a: usize, b: usize| squared_distance(&points[a], &points[b]) as u64;
             let (mut expected, mut left) = (Vec::new(), Vec::from_iter(0..points.len()));
             while let Some(place) = (0..left.len()).min_by_key(|&place| {
@@ -86,7 +102,7 @@ mod tests {
             }) {
                 expected.push(left.remove(place));
             }
-            assert_eq!(order(&points), expected);
+            assert_eq!(Order::new(&points).points, expected);
 
             for (point, found) in nearest_earlier(&points, count).into_iter().enumerate() {
                 let mut earlier = Vec::from_iter(0..point);

@@ -1,16 +1,19 @@
 //! A Matérn field at scattered points, as a nearest-neighbour DAG (Vecchia, 1988).
 
+mod kriging;
 mod maximin;
+mod regression;
 mod tree;
 
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use self::tree::squared_distance;
+use self::regression::Regression;
+use self::tree::Tree;
 use super::Process;
 use super::factor::{Factor, Spread};
-use crate::{Coefficient, Dual, DualNum, Error, Model, Result};
+use crate::{Coefficient, Dual, Error, Model, Result};
 
 /// More neighbours cost their cube, and gain nothing that data could show.
 const MOST_NEIGHBOURS: usize = 100;
@@ -46,9 +49,30 @@ impl Default for Matern {
     }
 }
 
+impl Matern {
+    fn check<const D: usize>(self, points: &[[f64; D]]) -> Result<()> {
+        if !(1..=MOST_NEIGHBOURS).contains(&self.neighbours) {
+            return Err(Error::InvalidArgument(format!(
+                "a Matérn field has {} neighbours; expected 1 to {MOST_NEIGHBOURS}",
+                self.neighbours
+            )));
+        }
+        // Squared distances must be finite too.
+        let is_finite = |point: &[f64; D]| point.iter().all(|x| x.abs() < 1e150);
+        match points.iter().position(|point| !is_finite(point)) {
+            Some(index) => Err(Error::InvalidArgument(format!(
+                "point {index} is {:?}; expected finite coordinates",
+                points[index]
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
 impl Process {
     /// A Matérn field with variance 1 at `points` in any number of dimensions. The correlation falls to
-    /// about 0.14 at the distance `range`, which is `√(8ν) / κ`. Equal points share a node.
+    /// about 0.14 at the distance `range`, which is `√(8ν) / κ`. Points that are equal, or
+    /// differ only by rounding, share a node.
     ///
     /// # Errors
     /// If a coordinate is not finite.
@@ -79,172 +103,63 @@ impl Process {
         range: impl Into<Coefficient>,
         choices: Matern,
     ) -> Result<Self> {
-        if !(1..=MOST_NEIGHBOURS).contains(&choices.neighbours) {
-            return Err(Error::InvalidArgument(format!(
-                "a Matérn field has {} neighbours; expected 1 to {MOST_NEIGHBOURS}",
-                choices.neighbours
-            )));
-        }
-        // Squared distances must be finite too.
-        if let Some(index) = points
-            .iter()
-            .position(|point| !point.iter().all(|x| x.abs() < 1e150))
-        {
-            return Err(Error::InvalidArgument(format!(
-                "point {index} is {:?}; expected finite coordinates",
-                points[index]
-            )));
-        }
-        let (ordered, variables) = arrange(points, is_predicted);
-        let parents = Arc::new(maximin::nearest_earlier(&ordered, choices.neighbours));
-        let (width, sets) = (1 + choices.neighbours.min(ordered.len()), parents.clone());
-        let derived = model.derive_many([range.into()], move |[range]| {
-            let mut all = vec![Dual::from(0.0); width * ordered.len()];
-            let each = all
-                .par_chunks_mut(width)
-                .zip(&ordered)
-                .zip(&*sets)
-                .with_min_len(64);
-            each.for_each_init(Vec::new, |matrix, ((regression, point), parents)| {
-                let points: Vec<_> = parents
-                    .iter()
-                    .map(|&parent| &ordered[parent])
-                    .chain([point])
-                    .collect();
-                let variogram = |i: usize, j: usize| {
-                    let distance = squared_distance(points[i], points[j]).sqrt();
-                    choices.smoothness.variogram(distance, range)
-                };
-                regress(points.len(), variogram, matrix, regression);
-            });
-            all
-        });
-        let factor = Factor::directed(&[parents.len()], move |variable, terms| {
-            let own = &derived[variable * width..][..width];
-            terms.extend(
-                parents[variable]
-                    .iter()
-                    .copied()
-                    .zip(own[1..].iter().copied()),
-            );
-            Spread::Precision(own[0])
-        });
-        Ok(Self::new(factor.selecting(variables)))
+        choices.check(points)?;
+        let (later, earlier) = (0..points.len()).partition(|&index| is_predicted(index));
+        let (ordered, variables) = arrange(points, earlier, later);
+        Ok(Self::new(
+            graph(model, ordered, range.into(), choices).selecting(variables),
+        ))
     }
 }
 
-/// The distinct points, in an order that does not depend on the given one, and where each went.
+/// The distinct points, coarse to fine with the `later` ones last, and where each point went.
 fn arrange<const D: usize>(
     points: &[[f64; D]],
-    is_later: impl Fn(usize) -> bool,
+    earlier: Vec<usize>,
+    later: Vec<usize>,
 ) -> (Vec<[f64; D]>, Vec<usize>) {
-    let mut distinct: Vec<_> = points
-        .iter()
-        .enumerate()
-        .map(|(index, &point)| (point, is_later(index)))
-        .collect();
-    distinct.par_sort_unstable_by(|a, b| a.partial_cmp(b).expect("the points are finite"));
-    distinct.dedup_by_key(|entry| entry.0);
-    let place = |point: &[f64; D]| distinct.partition_point(|other| &other.0 < point);
-    let (mut ordered, mut variable_of) = (Vec::new(), vec![0; distinct.len()]);
-    for later in [false, true] {
-        let own: Vec<_> = distinct
-            .iter()
-            .filter(|entry| entry.1 == later)
-            .map(|entry| entry.0)
-            .collect();
-        for point in maximin::order(&own) {
-            variable_of[place(&own[point])] = ordered.len();
-            ordered.push(own[point]);
-        }
+    let (mut ordered, rounding) = (Vec::new(), maximin::rounding(points));
+    for indices in [earlier, later] {
+        let tree = Tree::new(&ordered);
+        let is_apart = |point: &[f64; D]| {
+            let nearest = tree.nearest(point, ordered.len(), 1);
+            nearest.first().is_none_or(|near| near.0 > rounding)
+        };
+        let own = Vec::from_iter(indices.iter().map(|&index| points[index]).filter(is_apart));
+        let order = maximin::Order::new(&own);
+        ordered.extend(order.points.iter().map(|&index| own[index]));
     }
-    (
-        ordered,
-        points
-            .iter()
-            .map(|point| variable_of[place(point)])
-            .collect(),
-    )
+    let tree = Tree::new(&ordered);
+    let variable = |point| tree.nearest(point, ordered.len(), 1)[0].1;
+    let variables = points.par_iter().with_min_len(64).map(variable).collect();
+    (ordered, variables)
 }
 
-impl Smoothness {
-    /// One minus the correlation, with all its digits however close the points are.
-    fn variogram(self, distance: f64, range: Dual) -> Dual {
-        let (nu, linear, quadratic) = match self {
-            Self::Half => (0.5f64, 0.0, 0.0),
-            Self::ThreeHalves => (1.5, 1.0, 0.0),
-            Self::FiveHalves => (2.5, 1.0, 1.0 / 3.0),
-        };
-        // The correlation is `e⁻ˢ` times the start of the series of `eˢ`, or nearly so.
-        let s = if range.re > 0.0 {
-            (8.0 * nu).sqrt() * distance / range.re
-        } else {
-            f64::NAN
-        };
-        let decay = (-s).exp();
-        let value = if s < 0.5 {
-            let tail = TAIL.iter().rev().fold(0.0, |sum, term| sum * s + term);
-            decay * s * (1.0 - linear + s * (0.5 - quadratic + s * tail))
-        } else {
-            1.0 - decay * (1.0 + s * (linear + s * quadratic))
-        };
-        let slope = decay * (1.0 - linear + s * (linear - 2.0 * quadratic + s * quadratic));
-        Dual::new(value, -slope * s * range.eps / range.re)
-    }
-}
-
-/// `1/3!, 1/4!, …`, as far as matters below ½.
-const TAIL: [f64; 14] = {
-    let (mut terms, mut k) = ([1.0 / 6.0; 14], 1);
-    while k < terms.len() {
-        terms[k] = terms[k - 1] / (k + 3) as f64;
-        k += 1;
-    }
-    terms
-};
-
-/// Writes the precision of the last of `len` values given the others, and then their weights.
-///
-/// Correlations near 1 would cancel, so this works on the first value and on the differences of the
-/// others from it, whose covariances come from the `variogram`.
-fn regress(
-    len: usize,
-    variogram: impl Fn(usize, usize) -> Dual,
-    matrix: &mut Vec<Dual>,
-    regression: &mut [Dual],
-) {
-    matrix.resize(len * len, 0.0.into());
-    // Below the diagonal goes `L`, on it `1/D`, and above it `D L'`.
-    matrix[0] = 1.0.into();
-    for i in 1..len {
-        let from_first = variogram(i, 0);
-        (matrix[i * len], matrix[i]) = (-from_first, -from_first);
-        for j in 1..=i {
-            let covariance = if j < i {
-                from_first - matrix[j] - variogram(i, j)
-            } else {
-                from_first * 2.0
-            };
-            let rest = (0..j).fold(covariance, |rest, k| {
-                rest - matrix[j * len + k] * matrix[k * len + i]
-            });
-            matrix[j * len + i] = rest;
-            matrix[i * len + j] = if j < i {
-                rest * matrix[j * len + j]
-            } else {
-                rest.recip()
-            };
-        }
-    }
-    let last = len - 1;
-    regression[0] = matrix[last * len + last];
-    let weights = &mut regression[1..len];
-    for j in (0..last).rev() {
-        weights[j] = (j + 1..last).fold(matrix[last * len + j], |rest, k| {
-            rest - matrix[k * len + j] * weights[k]
-        });
-    }
-    if let [first, others @ ..] = weights {
-        *first += -others.iter().copied().sum::<Dual>() + 1.0;
-    }
+/// Each of the `ordered` points given its nearest earlier ones.
+fn graph<const D: usize>(
+    model: &mut Model,
+    ordered: Vec<[f64; D]>,
+    range: Coefficient,
+    choices: Matern,
+) -> Factor {
+    let parents = Arc::new(maximin::nearest_earlier(&ordered, choices.neighbours));
+    let (width, sets) = (1 + choices.neighbours.min(ordered.len()), parents.clone());
+    let derived = model.derive_many([range], move |[range]| {
+        let mut all = vec![Dual::from(0.0); width * ordered.len()];
+        let each = all.par_chunks_mut(width).zip(&ordered).zip(&*sets);
+        (each.with_min_len(64)).for_each_init(
+            Regression::default,
+            |regression, ((found, point), parents)| {
+                let around = parents.iter().map(|&parent| &ordered[parent]);
+                regression.solve(around, point, choices.smoothness, range, found);
+            },
+        );
+        all
+    });
+    Factor::directed(&[parents.len()], move |variable, terms| {
+        let own = &derived[variable * width..][..width];
+        let weights = own[1..].iter().copied();
+        terms.extend(parents[variable].iter().copied().zip(weights));
+        Spread::Precision(own[0])
+    })
 }

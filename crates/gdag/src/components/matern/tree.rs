@@ -60,6 +60,24 @@ impl<const D: usize> Tree<D> {
         self.descend(0, 0..self.points.len(), &mut query, &mut visit);
     }
 
+    /// The squared distances and indices of the `count` points `before` an index that are nearest
+    /// to `centre`, nearest first. Ties go to the earlier point, whatever the shape of the tree.
+    pub fn nearest(&self, centre: &[f64; D], before: usize, count: usize) -> Vec<(f64, usize)> {
+        let mut nearest = Vec::with_capacity(count + 1);
+        let query = Query {
+            centre: *centre,
+            before,
+            reach: f64::INFINITY,
+        };
+        self.search(query, |index, distance| {
+            let place = nearest.partition_point(|&other| other < (distance, index));
+            nearest.insert(place, (distance, index));
+            nearest.truncate(count);
+            nearest.get(count - 1).map_or(f64::INFINITY, |last| last.0)
+        });
+        nearest
+    }
+
     fn descend(
         &self,
         number: usize,
