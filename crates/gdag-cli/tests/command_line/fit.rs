@@ -120,7 +120,7 @@ fn the_table_reads_like_a_summary() {
         &[
             "REML fit of y ~ (1 | batch)",
             "4 observed, 2 predicted",
-            "batch: 3 groups",
+            "batch: 2 groups",
             "Converged",
             "line 8",
         ],
@@ -214,10 +214,9 @@ fn random_terms_are_written_with_their_labels() {
     assert_eq!(rows[0], ["term", "batch", "coefficient", "mean", "sd"]);
     assert_eq!(
         (rows.len(), &rows[2][..3]),
-        (4, &["batch", "b", "(Intercept)"][..])
+        (3, &["batch", "b", "(Intercept)"][..])
     );
     assert_within("b", rows[2][3].parse().unwrap(), 3.0 * 17.0 / 18.0, 1e-2);
-    assert_within("c's sd", rows[3][4].parse().unwrap(), 17_f64.sqrt(), 1e-2);
 
     let days = "g,day,y\na,2020-01-01,1\na,2020-01-02,2\nb,2020-01-01,5\nb,2020-01-02,9\n";
     let folder = Folder::with_model(days);

@@ -60,7 +60,8 @@ impl Times {
             gaps.fold(0, |step, gap| gap.gcd(&step))
         };
         let (local, fixed) = (step(&self.local), step(&self.at_offset(offset)));
-        match local > fixed || local == fixed && local % DAY as i64 == 0 {
+        // Hourly times can seem two hours apart where the clocks go forward.
+        match local > fixed.max(2 * 3600) || local == fixed && local % DAY as i64 == 0 {
             true => Clock::Local,
             false => Clock::Fixed(offset),
         }

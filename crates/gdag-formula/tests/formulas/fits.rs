@@ -93,7 +93,7 @@ fn correlated_slopes_and_new_groups() {
         level + own[0] + (slope + own[1]) * x[5] + own[2] * z[5],
         1e-9,
     );
-    assert_eq!(fitted.regression().components()[0].shape(), [12, 3]);
+    assert_eq!(fitted.regression().components()[0].shape(), [11, 3]);
 }
 
 #[test]

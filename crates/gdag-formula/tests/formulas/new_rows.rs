@@ -126,7 +126,7 @@ fn longitude_and_latitude_are_on_the_sphere() {
     });
     let y = response(
         &column(30, |row| {
-            (lat[row] / 4.0).sin() + east[row] * f64::from(row % 10 > 0)
+            (lat[row] / 2.0).sin() + (2.0 * east[row]).cos() * f64::from(row % 10 > 0)
         }),
         26,
     );
