@@ -3,7 +3,7 @@
 use std::f64::consts::{LN_2, TAU};
 use std::fmt;
 
-use libm::lgamma;
+use statrs::function::{beta::ln_beta, gamma::ln_gamma};
 
 use crate::Support;
 
@@ -173,11 +173,11 @@ impl Prior {
             Family::LogNormal { mean, sd } => normal(value.ln() - mean, sd) - value.ln(),
             Family::Uniform { lower, upper } => -(upper - lower).ln(),
             Family::Beta { alpha, beta } => {
-                let normaliser = lgamma(alpha + beta) - lgamma(alpha) - lgamma(beta);
+                let normaliser = -ln_beta(alpha, beta);
                 normaliser + times(alpha - 1.0, value.ln()) + times(beta - 1.0, (-value).ln_1p())
             }
             Family::Gamma { shape, rate } => {
-                shape * rate.ln() - lgamma(shape) + times(shape - 1.0, value.ln()) - rate * value
+                shape * rate.ln() - ln_gamma(shape) + times(shape - 1.0, value.ln()) - rate * value
             }
             Family::Flat | Family::FlatPositive => 0.0,
         }

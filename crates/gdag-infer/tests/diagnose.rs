@@ -65,10 +65,8 @@ fn each_fault_has_its_warning() {
     let x = healthy.get("x").unwrap();
     assert!((x.q5 - 0.05).abs() + (x.median - 0.5).abs() + (x.q95 - 0.95).abs() < 0.03);
     assert!(healthy.converged());
-    let divergent = Statistics {
-        divergent: true,
-        ..Statistics::default()
-    };
+    let mut divergent = Statistics::default();
+    divergent.divergent = true;
     let few = Draws::new(vec!["x".into()], 1, vec![1.0, 2.0, 4.0]).unwrap();
     for (summary, part) in [
         (

@@ -41,18 +41,18 @@ enum Subject {
 impl Subject {
     /// The model, and the draws in each of four chains by each method.
     fn plan(self) -> Result<(Model, Vec<(Method, usize)>)> {
-        use Method::{Automatic, Gibbs, Independence, Nuts, RandomWalk};
-        let small = |automatic, other| {
+        use Method::{Automatic, Gibbs, Nuts, RandomWalk};
+        let small = |automatic| {
             vec![
                 (Automatic, automatic),
-                other,
+                (Nuts, 2_000),
                 (RandomWalk, 20_000),
                 (Gibbs, 20_000),
             ]
         };
         Ok(match self {
-            Self::Few => (models::crossed(2), small(5_000, (Nuts, 2_000))),
-            Self::Many => (models::crossed(15), small(2_000, (Independence, 20_000))),
+            Self::Few => (models::crossed(2), small(5_000)),
+            Self::Many => (models::crossed(15), small(2_000)),
             Self::Lattice => {
                 let runs = vec![
                     (Automatic, 1_000),

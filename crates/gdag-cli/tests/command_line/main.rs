@@ -3,6 +3,7 @@
 mod bad_input;
 mod bench;
 mod cases;
+mod checkpoint;
 mod cluster;
 mod diagnose;
 mod file_forms;

@@ -85,3 +85,18 @@ fn outputs_cannot_overwrite_the_input_or_each_other() {
     assert_mentions(&fail("--plot a.pdf"), &[".png"]);
     assert_eq!(folder.files(), ["model.csv"]);
 }
+
+/// The series can stand in for the noise, which then has a long thin tail towards zero. Its 5%
+/// quantile is 0.156, by quadrature.
+#[test]
+fn the_default_finds_a_thin_tail_and_converges() {
+    let folder = Folder::with_model(include_str!("tail.csv"));
+    for seed in [1, 2, 143] {
+        let report = folder.json(&format!(
+            "sample model.csv --formula y~x+ar1(t) --seed {seed}"
+        ));
+        let quantile = report["variables"]["residual_sd"]["q5"].as_f64().unwrap();
+        assert_within("the 5% quantile", quantile, 0.156, 0.045);
+        assert_eq!(report["converged"], true, "{report}");
+    }
+}

@@ -1,6 +1,6 @@
 //! Replaces draws by the normal quantiles of their ranks, which have moments whatever the tails.
 
-use std::f64::consts::{SQRT_2, TAU};
+use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::chains::Chains;
 
@@ -10,7 +10,9 @@ pub(super) struct Scores(Vec<f64>);
 impl Scores {
     pub fn new(count: usize) -> Self {
         // Blom's (1958) offset. Entry `i` is for the rank `1 + i/2`.
-        let score = |index| normal_quantile((index as f64 / 2.0 + 0.625) / (count as f64 + 0.25));
+        let score = |index| {
+            Normal::standard().inverse_cdf((index as f64 / 2.0 + 0.625) / (count as f64 + 0.25))
+        };
         let mut scores: Vec<f64> = (0..count).map(score).collect();
         let upper: Vec<f64> = scores.iter().rev().skip(1).map(|score| -score).collect();
         scores.extend(upper);
@@ -29,20 +31,5 @@ impl Scores {
             below += ties.len();
         }
         chains
-    }
-}
-
-/// For a probability up to a half. The log of the distribution function is concave, so Newton's
-/// method rises to the quantile from any start below it.
-fn normal_quantile(probability: f64) -> f64 {
-    let mut quantile = -(-2.0 * probability.ln()).sqrt();
-    loop {
-        let below = libm::erfc(-quantile / SQRT_2) / 2.0;
-        let density = (-quantile * quantile / 2.0).exp() / TAU.sqrt();
-        let step = (probability / below).ln() * below / density;
-        quantile += step;
-        if step < 1e-9 {
-            return quantile;
-        }
     }
 }

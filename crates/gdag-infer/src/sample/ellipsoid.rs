@@ -1,16 +1,8 @@
 //! A centre and a covariance, as the map from a standard space to positions.
 
-use std::f64::consts::PI;
-
-use libm::lgamma;
 use rand::{Rng, RngExt};
-use rand_distr::{ChiSquared, StandardNormal};
+use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
-
-/// The share, the degrees of freedom and the scale of each Student distribution in the heavy-tailed
-/// mixture. The first is nearly normal. The second bounds the ratio of a posterior to the mixture,
-/// since the logarithm of a variance has an exponential tail at worst.
-const MIXTURE: [(f64, f64, f64); 2] = [(0.88, 50.0, 1.0), (0.12, 4.0, 1.3)];
 
 /// The location and the shape of a distribution of positions.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,7 +17,12 @@ impl Ellipsoid {
     pub fn new(centre: Vec<f64>, covariance: impl Fn(usize, usize) -> f64) -> Option<Self> {
         let mut factor: Vec<Vec<f64>> = Vec::new();
         for row in 0..centre.len() {
-            let mut entries = solve(&factor, (0..row).map(|column| covariance(row, column)));
+            let mut entries = Vec::with_capacity(row + 1);
+            solve(
+                &factor,
+                (0..row).map(|column| covariance(row, column)),
+                &mut entries,
+            );
             let pivot = covariance(row, row) - dot(&entries, &entries);
             if !(pivot.is_finite() && pivot > 0.0) {
                 return None;
@@ -57,27 +54,26 @@ impl Ellipsoid {
         self.shift(origin, &origin.iter().map(noise).collect::<Vec<_>>())
     }
 
-    /// A draw from the heavy-tailed distribution of this location and shape.
-    pub(super) fn sample(&self, rng: &mut impl Rng) -> Vec<f64> {
-        let (_, freedom, scale) = MIXTURE[usize::from(rng.random_bool(MIXTURE[1].0))];
-        let chi_squared = ChiSquared::new(freedom).expect("the degrees of freedom are positive");
-        let stretch = (freedom / rng.sample(chi_squared)).sqrt();
-        self.step(&self.centre, scale * stretch, rng)
+    /// The logarithm of the volume, against that of the unit sphere.
+    pub(super) fn log_volume(&self) -> f64 {
+        let diagonal = self.factor.iter().map(|row| row[row.len() - 1]);
+        diagonal.map(f64::ln).sum()
     }
 
-    /// The log density of [`Self::sample`].
-    pub(super) fn log_density(&self, position: &[f64]) -> f64 {
-        let standard = self.standardise(position);
-        let (square, dimension) = (dot(&standard, &standard), self.dimension() as f64);
-        let [core, tail] = MIXTURE.map(|(share, freedom, scale)| {
-            let (power, width) = (freedom.midpoint(dimension), freedom * scale * scale);
-            let normaliser =
-                lgamma(power) - lgamma(freedom / 2.0) - dimension / 2.0 * (PI * width).ln();
-            share.ln() + normaliser - power * (square / width).ln_1p()
-        });
-        let diagonal = self.factor.iter().map(|row| row[row.len() - 1]);
-        let log_volume: f64 = diagonal.map(f64::ln).sum();
-        core.max(tail) + (-(core - tail).abs()).exp().ln_1p() - log_volume
+    /// The same with each axis of the standard space stretched by one of the `scales`.
+    pub(super) fn stretched(&self, scales: &[f64]) -> Self {
+        let stretch = |row: &Vec<f64>| row.iter().zip(scales).map(|(a, b)| a * b).collect();
+        Self {
+            centre: self.centre.clone(),
+            factor: self.factor.iter().map(stretch).collect(),
+        }
+    }
+
+    /// The squared length of `position` in the standard space, where `scratch` is left to hold it.
+    pub(super) fn square(&self, position: &[f64], scratch: &mut Vec<f64>) -> f64 {
+        let offsets = position.iter().zip(&self.centre).map(|(a, b)| a - b);
+        solve(&self.factor, offsets, scratch);
+        dot(scratch, scratch)
     }
 
     /// The position of a point of the standard space, where the ellipsoid is the unit sphere.
@@ -87,8 +83,9 @@ impl Ellipsoid {
 
     /// The inverse of [`Self::place`].
     pub(super) fn standardise(&self, position: &[f64]) -> Vec<f64> {
-        let offsets = position.iter().zip(&self.centre).map(|(a, b)| a - b);
-        solve(&self.factor, offsets)
+        let mut standard = Vec::new();
+        self.square(position, &mut standard);
+        standard
     }
 
     /// Turns a gradient by the position into one by the standard coordinates.
@@ -99,22 +96,22 @@ impl Ellipsoid {
         }
     }
 
-    fn shift(&self, origin: &[f64], standard: &[f64]) -> Vec<f64> {
+    /// `origin`, moved by a vector of the standard space.
+    pub(super) fn shift(&self, origin: &[f64], standard: &[f64]) -> Vec<f64> {
         let rows = origin.iter().zip(&self.factor);
         rows.map(|(start, row)| start + dot(row, standard))
             .collect()
     }
 }
 
-fn dot(first: &[f64], second: &[f64]) -> f64 {
+pub(super) fn dot(first: &[f64], second: &[f64]) -> f64 {
     first.iter().zip(second).map(|(a, b)| a * b).sum()
 }
 
 /// Forward substitution.
-fn solve(factor: &[Vec<f64>], targets: impl Iterator<Item = f64>) -> Vec<f64> {
-    let mut solution = Vec::with_capacity(factor.len() + 1);
+fn solve(factor: &[Vec<f64>], targets: impl Iterator<Item = f64>, solution: &mut Vec<f64>) {
+    solution.clear();
     for (row, target) in factor.iter().zip(targets) {
-        solution.push((target - dot(row, &solution)) / row[solution.len()]);
+        solution.push((target - dot(row, solution)) / row[solution.len()]);
     }
-    solution
 }

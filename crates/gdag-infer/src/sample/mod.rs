@@ -1,32 +1,41 @@
 //! Markov chains on a few parameters.
 //!
 //! The chains move a *position*, whose coordinates range over the whole real line. [`Priors`] maps
-//! it to the parameters' values and finds the [`Ellipsoid`] that describes the posterior near its
-//! mode. A [`Pilot`] refines that by importance sampling. [`Metropolis`] and [`Nuts`] start from it.
+//! it to the parameters' values and finds the [`Ellipsoid`] that describes the posterior near a
+//! [`Mode`]. [`RandomWalk`] and [`Nuts`] start from that. A [`Pilot`] grows it into an
+//! [`Approximation`] of the whole posterior, from which [`Independence`] chains propose.
 
+mod approximation;
+mod clusters;
 mod ellipsoid;
 mod metropolis;
 mod moments;
 mod nuts;
 mod pilot;
 mod priors;
+mod ridges;
 mod stride;
+mod trajectory;
+mod tuning;
+mod warp;
 
 use serde::{Deserialize, Serialize};
 
+pub use approximation::Approximation;
 pub use ellipsoid::Ellipsoid;
-pub use metropolis::{Metropolis, Proposal};
-pub use nuts::{Journal, Nuts, NutsError, NutsSettings};
-pub use pilot::Pilot;
+pub use metropolis::{Independence, Proposal, RandomWalk};
+pub use nuts::Nuts;
+pub use pilot::{Budget, Pilot};
 pub use priors::{Mode, Priors};
 pub use stride::Stride;
 
 /// What a sampler did in one iteration.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Statistics {
     /// The log posterior density of the position afterwards, up to a constant.
     pub log_density: f64,
-    /// The share of the proposals that were accepted. NUTS counts whether it moved.
+    /// The share of the proposals that were accepted. NUTS gives their mean probability.
     pub acceptance: f64,
     /// How often the likelihood was evaluated.
     pub evaluations: u32,

@@ -26,19 +26,21 @@ impl Moments {
     }
 
     pub fn add(&mut self, position: &[f64], weight: f64) {
-        let deviations: Vec<f64> = position
-            .iter()
-            .zip(&self.mean)
-            .map(|(a, b)| a - b)
-            .collect();
         self.weight += weight;
         let share = weight / self.weight;
-        for (index, deviation) in deviations.iter().enumerate() {
-            self.mean[index] += share * deviation;
-            for (product, other) in self.products[index].iter_mut().zip(&deviations) {
-                *product += weight * (1.0 - share) * deviation * other;
+        for (index, row) in self.products.iter_mut().enumerate() {
+            let scaled = weight * (1.0 - share) * (position[index] - self.mean[index]);
+            for ((product, other), mean) in row.iter_mut().zip(position).zip(&self.mean) {
+                *product += scaled * (other - mean);
             }
         }
+        for (mean, coordinate) in self.mean.iter_mut().zip(position) {
+            *mean += share * (coordinate - *mean);
+        }
+    }
+
+    pub fn weight(&self) -> f64 {
+        self.weight
     }
 
     /// `None` if rounding has made the covariance singular.

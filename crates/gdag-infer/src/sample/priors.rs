@@ -1,10 +1,13 @@
 //! The priors of all parameters, seen from the unconstrained space in which chains move.
 
-use super::Ellipsoid;
+use super::{Approximation, Ellipsoid};
 use crate::{Constrained, LogDensity, MaximiseError, Maximiser, Prior, Standing};
 
 /// The search may leave this much log density. The chains forgive a tenth of a standard deviation.
 const MODE_TOLERANCE: f64 = 0.01;
+
+/// Two modes are one if they are within this many standard deviations.
+const SAME_MODE: f64 = 1.0;
 
 /// Independent priors, and the map from a position to the parameters' values.
 #[derive(Clone, Debug)]
@@ -12,14 +15,36 @@ pub struct Priors(pub Vec<Prior>);
 
 /// The peak of the posterior density of the position.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Mode {
     /// The mode, and the covariance that the curvature implies. A coordinate that the curvature
     /// says nothing about has the variance 1.
     pub ellipsoid: Ellipsoid,
     /// A parameter with a flat prior, along which the density never falls.
     pub improper: Option<usize>,
-    /// How often the search evaluated the likelihood and its gradient.
-    pub evaluations: usize,
+    /// The log density at the mode.
+    pub log_density: f64,
+}
+
+impl Mode {
+    /// A mixture around the `modes`, in proportion to their masses.
+    ///
+    /// # Panics
+    /// If there are none.
+    pub fn mixture(modes: &[Self]) -> Approximation {
+        let part = |mode: &Self| {
+            (
+                (mode.log_mass() - modes[0].log_mass()).exp(),
+                mode.ellipsoid.clone(),
+            )
+        };
+        Approximation::new(modes.iter().map(part).collect())
+    }
+
+    /// By Laplace's approximation, up to a constant.
+    pub(super) fn log_mass(&self) -> f64 {
+        self.log_density + self.ellipsoid.log_volume()
+    }
 }
 
 impl Priors {
@@ -46,12 +71,41 @@ impl Priors {
             .sum()
     }
 
-    /// Finds the mode of the position, from the parameters' values `start`. Thanks to the Jacobian,
-    /// it is finite even where the mode of a variance is zero.
+    /// The distinct modes of the position that these `starts` lead to, the one with the most mass
+    /// first. Thanks to the Jacobian, they are finite even where the mode of a variance is zero.
     ///
     /// # Errors
-    /// As for [`Maximiser::maximise`].
-    pub fn mode<D: LogDensity>(
+    /// As for [`Maximiser::maximise`] from the first of the `starts`, which are the parameters'
+    /// values. The others need not be ones that can be evaluated.
+    pub fn modes<D: LogDensity>(
+        &self,
+        likelihood: &mut D,
+        starts: &[Vec<f64>],
+    ) -> Result<Vec<Mode>, MaximiseError<D::Error>> {
+        let mut modes: Vec<Mode> = Vec::new();
+        for start in starts {
+            let mode = match self.mode(likelihood, start) {
+                Ok(mode) => mode,
+                Err(MaximiseError::Density(error)) if !D::is_recoverable(&error) => {
+                    return Err(MaximiseError::Density(error));
+                }
+                Err(error) if modes.is_empty() => return Err(error),
+                Err(_) => continue,
+            };
+            let square = |known: &Mode| {
+                known
+                    .ellipsoid
+                    .square(mode.ellipsoid.centre(), &mut Vec::new())
+            };
+            if modes.iter().all(|known| square(known) > SAME_MODE.powi(2)) {
+                modes.push(mode);
+            }
+        }
+        modes.sort_by(|a, b| b.log_mass().total_cmp(&a.log_mass()));
+        Ok(modes)
+    }
+
+    fn mode<D: LogDensity>(
         &self,
         likelihood: &mut D,
         start: &[f64],
@@ -81,7 +135,7 @@ impl Priors {
         };
         Ok(Mode {
             ellipsoid,
-            evaluations: maximum.evaluations,
+            log_density: maximum.log_density,
             improper: self.0.iter().zip(maximum.standings).position(is_improper),
         })
     }
@@ -103,6 +157,19 @@ impl Priors {
             *slope = by_value * image.jacobian + image.log_jacobian_derivative;
         }
         Ok(log_likelihood + log_prior)
+    }
+
+    /// [`Self::posterior`], or `None` where the likelihood fails recoverably.
+    pub(super) fn try_posterior<D: LogDensity>(
+        &self,
+        likelihood: &mut D,
+        position: &[f64],
+        gradient: &mut [f64],
+    ) -> Result<Option<f64>, D::Error> {
+        match self.posterior(likelihood, position, gradient) {
+            Err(error) if D::is_recoverable(&error) => Ok(None),
+            outcome => outcome.map(Some),
+        }
     }
 
     fn images(&self, position: &[f64]) -> impl Iterator<Item = (&Prior, Constrained)> {

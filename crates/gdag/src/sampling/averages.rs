@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// Posterior means and variances, with the parameters integrated out.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Averages {
     /// The mean of each.
     pub means: Vec<f64>,

@@ -3,12 +3,13 @@
 use std::time::{Duration, Instant};
 
 use gdag_infer::sample::Statistics;
+use rand::Rng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
 
 use super::averages::Sums;
 use super::evaluator::{Evaluator, Point, Snapshot};
-use super::kernel::{Kernel, Mover};
+use super::kernel::Kernel;
 use crate::Result;
 
 /// A chain between two iterations.
@@ -17,8 +18,9 @@ pub(super) struct Chain {
     rng: Xoshiro256PlusPlus,
     kernel: Kernel,
     point: Point,
-    /// Warm-up included, as in `evaluations`.
-    pub iterations: usize,
+    /// The iterations of warm-up that are left.
+    pub warmup: usize,
+    /// Warm-up included.
     pub evaluations: u64,
     /// The parameters and the recorded variables of each draw.
     pub values: Vec<f64>,
@@ -30,24 +32,58 @@ pub(super) struct Chain {
 /// How far a chain runs, and how often it is saved on the way.
 #[derive(Clone, Copy)]
 pub(super) struct Schedule {
-    pub warmup: usize,
     pub draws: usize,
     pub interval: Option<Duration>,
 }
 
 impl Chain {
-    pub fn new(rng: Xoshiro256PlusPlus, kernel: Kernel, point: Point) -> Self {
+    pub fn new(rng: Xoshiro256PlusPlus, kernel: Kernel, point: Point, warmup: usize) -> Self {
         Self {
             rng,
             kernel,
             point,
-            iterations: 0,
+            warmup,
             evaluations: 0,
             values: Vec::new(),
             statistics: Vec::new(),
             nodes: Sums::default(),
             expressions: Sums::default(),
         }
+    }
+
+    pub fn parameters(&self) -> &[f64] {
+        &self.point.values
+    }
+
+    /// Adds a constant to every log density.
+    pub fn shift(&mut self, offset: f64) {
+        self.point.log_density += offset;
+        self.statistics
+            .iter_mut()
+            .for_each(|draw| draw.log_density += offset);
+    }
+
+    /// Replaces the running sums by those of what the evaluator averages, over the same draws.
+    pub fn average_again(mut self, evaluator: &Evaluator<'_, '_>) -> Result<Self> {
+        (self.nodes, self.expressions) = Default::default();
+        let (records, count) = (&evaluator.target.records, self.point.values.len());
+        let (mut point, mut snapshot, mut rng) = (Point::default(), None, self.rng.clone());
+        rng.long_jump();
+        for row in self
+            .values
+            .chunks(count + records.names.len())
+            .filter(|_| records.averages())
+        {
+            if count == 0 || point.values != row[..count] {
+                (point.values, point.seed) = (row[..count].to_vec(), rng.next_u64());
+                point.moves = Some(point.moves.map_or(0, |moves| moves + 1));
+                snapshot = Some(evaluator.snapshot(&point)?);
+            }
+            let snapshot = snapshot.as_ref().expect("the first draw is a move");
+            self.nodes.add(&snapshot.nodes);
+            self.expressions.add(&snapshot.expressions);
+        }
+        Ok(self)
     }
 
     /// Runs to the end of the `schedule` or to an error, and hands itself to `save` either way.
@@ -57,23 +93,20 @@ impl Chain {
         schedule: Schedule,
         save: impl Fn(Self) -> Result<()>,
     ) -> Result<()> {
-        let mut mover = Mover::new(evaluator, self.kernel.clone(), self.iterations);
         let (mut snapshot, mut saved, mut outcome) = (None, Instant::now(), Ok(()));
         while outcome.is_ok() && self.statistics.len() < schedule.draws {
-            if self.iterations == schedule.warmup {
+            if self.warmup == 0 && self.point.moves.is_none() {
                 (self.point.moves, snapshot) = (Some(0), None);
             }
-            outcome = self.iterate(evaluator, &mut mover, &mut snapshot);
+            outcome = self.iterate(evaluator, &mut snapshot);
             if schedule
                 .interval
                 .is_some_and(|interval| saved.elapsed() >= interval)
             {
-                self.kernel = mover.kernel();
                 save(self.clone())?;
                 saved = Instant::now();
             }
         }
-        self.kernel = mover.kernel();
         save(self).and(outcome)
     }
 
@@ -81,7 +114,6 @@ impl Chain {
     fn iterate(
         &mut self,
         evaluator: &Evaluator<'_, '_>,
-        mover: &mut Mover<'_, '_, '_>,
         snapshot: &mut Option<Snapshot>,
     ) -> Result<()> {
         let snapshot = match snapshot {
@@ -89,9 +121,11 @@ impl Chain {
             none => none.insert(evaluator.snapshot(&self.point)?),
         };
         let mut rng = self.rng.clone();
-        let (statistics, arrival) = mover.advance(&self.point, &snapshot.draw, &mut rng)?;
+        let (statistics, arrival) =
+            self.kernel
+                .advance(evaluator, &self.point, &snapshot.draw, &mut rng)?;
         self.rng = rng;
-        self.iterations += 1;
+        self.warmup = self.warmup.saturating_sub(1);
         self.evaluations += u64::from(statistics.evaluations);
         if let Some(arrival) = arrival {
             (self.point, *snapshot) = arrival;

@@ -1,7 +1,6 @@
 //! The density of the parameters given every node, read from the nodes that each one touches.
 
-use gdag_sparse::Pattern;
-use rayon::prelude::*;
+use gdag_sparse::{Pattern, parallel};
 
 use crate::model::CONSTANT;
 use crate::{Error, Model, Result};
@@ -110,6 +109,6 @@ impl<'a> Conditional<'a> {
 
 fn sum(nodes: &[u32], term: impl Fn(u32) -> f64 + Sync) -> f64 {
     let run = |run: &[u32]| run.iter().map(|&node| term(node)).sum();
-    let runs: Vec<f64> = nodes.par_chunks(RUN).map(run).collect();
+    let runs: Vec<f64> = parallel::map(nodes.chunks(RUN), run);
     runs.iter().sum()
 }

@@ -10,11 +10,17 @@ use super::averages::Moments;
 use super::gibbs::Gibbs;
 use super::monitor::Monitor;
 use super::records::Records;
-use crate::{Draw, Error, Model, Posterior, Result, Solver, seeded};
+use crate::fit::Marginal;
+use crate::{Draw, Error, Estimates, Fit, Model, Posterior, Result, Solver, seeded};
 
 /// The nodes' variances cost two factorisations, and depend little on the parameters of a large
 /// model. There, they are computed after one move in so many.
 const VARIANCE_PERIOD: u64 = 8;
+
+/// An evaluation of up to this much work takes about a millisecond.
+const SMALL_WORK: u64 = 10_000_000;
+/// The search for maxima may leave this much log density, since each is climbed again.
+const SEARCH_TOLERANCE: f64 = 0.1;
 
 /// What all chains share.
 pub(super) struct Target<'a> {
@@ -23,14 +29,17 @@ pub(super) struct Target<'a> {
     pub records: Records,
     pub gibbs: Option<Gibbs<'a>>,
     pub monitor: Monitor<'a>,
-    /// Whether evaluations are cheap enough to spend freely.
-    pub is_small: bool,
+    /// What an evaluation takes, in the flops of a factorisation.
+    pub work: u64,
 }
 
 /// A state of a chain, which decides its [`Snapshot`]. A checkpoint thus needs no latent draw.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Point {
     pub values: Vec<f64>,
+    /// The same on the unconstrained scale, and the log posterior density of that.
+    pub position: Vec<f64>,
+    pub log_density: f64,
     /// Of the draw of the latent nodes.
     pub seed: u64,
     /// How often the chain has moved since its warm-up, or `None` before the end of that.
@@ -58,7 +67,6 @@ pub(super) enum Visit {
 
 pub(super) struct Evaluator<'a, 'b> {
     pub target: &'a Target<'b>,
-    /// NUTS holds on to the evaluator, which also takes the snapshots between its iterations.
     solver: RefCell<&'a mut Solver>,
 }
 
@@ -116,13 +124,39 @@ impl<'a, 'b> Evaluator<'a, 'b> {
         target.snapshot(point, Some(&mut posterior), draw)
     }
 
+    /// The maxima of the posterior density of the parameters' values.
+    pub fn search(&self) -> Result<Estimates> {
+        let (mut solver, monitor) = (self.solver.borrow_mut(), &self.target.monitor);
+        let fit = Fit::new(self.target.model)
+            .solver(&mut solver)
+            .progress(|_| _ = monitor.count(true));
+        fit.tolerance(SEARCH_TOLERANCE)
+            .standard_errors(false)
+            .maximise_posterior()
+    }
+
+    /// Lets `read` see the posterior at `values`. That is no part of the run, and is not counted.
+    pub fn inspect<T>(
+        &self,
+        values: &[f64],
+        read: impl FnOnce(&mut Posterior<'_>) -> Result<T>,
+    ) -> Result<T> {
+        read(
+            &mut self
+                .solver
+                .borrow_mut()
+                .posterior_at(self.target.model, values)?,
+        )
+    }
+
     fn condition<'s>(
         &'s self,
         solver: &'s mut Solver,
         point: &Point,
         draw: &mut Draw,
     ) -> Result<Posterior<'s>> {
-        let model = self.target.count_evaluation()?;
+        let model = self.target.model;
+        self.target.monitor.count(false)?;
         if self.target.needs_draw(point) {
             solver.step_at(model, &point.values, &mut seeded(point.seed), draw)
         } else {
@@ -135,10 +169,8 @@ impl LogDensity for &Evaluator<'_, '_> {
     type Error = Error;
 
     fn evaluate(&mut self, values: &[f64], gradient: &mut [f64]) -> Result<f64> {
-        let mut solver = self.solver.borrow_mut();
-        let mut posterior = solver.posterior_at(self.target.count_evaluation()?, values)?;
-        gradient.copy_from_slice(posterior.gradient()?.values());
-        Ok(posterior.log_marginal_likelihood())
+        self.target.monitor.count(true)?;
+        Marginal::new(self.target.model, &mut self.solver.borrow_mut())?.evaluate(values, gradient)
     }
 
     fn is_recoverable(error: &Error) -> bool {
@@ -147,10 +179,9 @@ impl LogDensity for &Evaluator<'_, '_> {
 }
 
 impl Target<'_> {
-    /// Reports an evaluation, and gives the model for it unless the run has failed.
-    fn count_evaluation(&self) -> Result<&Model> {
-        self.monitor.report(|progress| progress.evaluations += 1);
-        self.monitor.check().map(|()| self.model)
+    /// Whether evaluations are cheap enough to spend freely.
+    pub fn is_small(&self) -> bool {
+        self.work <= SMALL_WORK
     }
 
     fn needs_draw(&self, point: &Point) -> bool {
@@ -175,8 +206,7 @@ impl Target<'_> {
             self.model.evaluate(&point.values, &mut slots)?;
         }
         snapshot.variables = records.variables.evaluate(&slots, draw);
-        let averages = records.averages_nodes || records.averaged.len() > 0;
-        let Some(posterior) = posterior.filter(|_| averages) else {
+        let Some(posterior) = posterior.filter(|_| records.averages()) else {
             return Ok(snapshot);
         };
         let means = posterior.means();
@@ -188,7 +218,7 @@ impl Target<'_> {
         snapshot.expressions.means = centres;
         if records.averages_nodes {
             // The first draw is made at move 0 or 1, and might be the only one.
-            let is_due = self.is_small || moves <= 1 || moves.is_multiple_of(VARIANCE_PERIOD);
+            let is_due = self.is_small() || moves <= 1 || moves.is_multiple_of(VARIANCE_PERIOD);
             let variances = is_due.then(|| posterior.variances()).transpose()?;
             snapshot.nodes = Moments { means, variances };
         }

@@ -1,161 +1,135 @@
 //! One iteration of each method.
 
-use gdag_infer::sample::{Journal, Metropolis, Nuts, NutsError, NutsSettings, Statistics, Stride};
+use gdag_infer::sample::{Independence, Nuts, Proposal, RandomWalk, Statistics, Stride};
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
 use super::evaluator::{Evaluator, Point, Snapshot, Visit};
-use crate::{Draw, Error, Result};
+use crate::{Draw, Result};
 
-/// What a method remembers between iterations, in the form that a checkpoint holds.
+/// What a method remembers between iterations.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Kernel {
-    Metropolis(Metropolis),
-    /// Only a run with a checkpoint keeps a journal.
-    Nuts(NutsSettings, Option<Journal>),
-    Gibbs {
-        strides: Vec<Stride>,
-        log_density: f64,
-    },
-}
-
-/// A kernel at work. An iteration that fails leaves it fit to be saved.
-pub(super) struct Mover<'e, 'a, 'b> {
-    evaluator: &'e Evaluator<'a, 'b>,
-    kernel: Kernel,
-    nuts: Option<Nuts<&'e Evaluator<'a, 'b>>>,
-    /// The iterations that NUTS must make again to be where it was.
-    replays: usize,
+    /// With the number of proposals in an iteration.
+    Independence(Independence, u32),
+    RandomWalk(RandomWalk),
+    Nuts(Nuts),
+    Gibbs(Vec<Stride>),
 }
 
 /// Where an iteration has moved to, if it has.
 pub(super) type Arrival = Option<(Point, Snapshot)>;
 
-impl<'e, 'a, 'b> Mover<'e, 'a, 'b> {
-    pub fn new(evaluator: &'e Evaluator<'a, 'b>, kernel: Kernel, iterations: usize) -> Self {
-        Self {
-            evaluator,
-            kernel,
-            nuts: None,
-            replays: iterations,
-        }
-    }
-
-    pub fn kernel(&self) -> Kernel {
-        match (&self.kernel, &self.nuts) {
-            (Kernel::Nuts(settings, _), Some(nuts)) => {
-                Kernel::Nuts(settings.clone(), nuts.journal())
-            }
-            (kernel, _) => kernel.clone(),
-        }
-    }
-
-    /// One iteration from the point `here`, whose latent nodes Gibbs finds in `draw`.
+impl Kernel {
+    /// One iteration from the point `here`, whose latent nodes Gibbs finds in `draw`. If it fails,
+    /// nothing has changed.
     pub fn advance(
         &mut self,
+        mut evaluator: &Evaluator<'_, '_>,
         here: &Point,
         draw: &Draw,
         rng: &mut impl Rng,
     ) -> Result<(Statistics, Arrival)> {
-        let evaluator = self.evaluator;
-        let next = Point {
-            values: here.values.clone(),
+        let mut next = Point {
             seed: rng.next_u64(),
             moves: here.moves.map(|moves| moves + 1),
+            ..here.clone()
         };
-        match &mut self.kernel {
-            Kernel::Metropolis(chain) => metropolis(evaluator, chain, next, rng),
-            Kernel::Gibbs {
-                strides,
-                log_density,
-            } => gibbs(evaluator, (strides, log_density), draw, next, rng),
-            Kernel::Nuts(settings, journal) => {
-                let chain = match &mut self.nuts {
-                    Some(chain) => chain,
-                    none => {
-                        let priors = evaluator.target.priors.clone();
-                        none.insert(Nuts::new(evaluator, priors, settings, journal.clone())?)
-                    }
-                };
-                for _ in 0..std::mem::take(&mut self.replays) {
-                    chain.advance()?;
+        let mut statistics = Statistics::default();
+        let snapshot = match self {
+            Self::Independence(proposals, count) => {
+                let mut snapshot = None;
+                for left in (0..*count).rev() {
+                    let proposal = proposals.propose(&next.position, rng);
+                    snapshot =
+                        metropolis(evaluator, &proposal, &mut next, left == 0, &mut statistics)?;
                 }
-                let (position, statistics) = chain.advance()?;
-                let values = evaluator.target.priors.values(&position);
-                let next = Point { values, ..next };
-                let snapshot = evaluator.snapshot(&next)?;
-                Ok((statistics, Some((next, snapshot))))
+                statistics.acceptance /= f64::from(*count);
+                match snapshot {
+                    None if statistics.acceptance > 0.0 => Some(evaluator.snapshot(&next)?),
+                    last => last,
+                }
             }
-        }
+            Self::RandomWalk(walk) => {
+                let proposal = walk.propose(&next.position, rng);
+                let snapshot = metropolis(evaluator, &proposal, &mut next, true, &mut statistics)?;
+                walk.adapt(&next.position, snapshot.is_some());
+                snapshot
+            }
+            Self::Nuts(nuts) => {
+                let (priors, mut advanced) = (&evaluator.target.priors, nuts.clone());
+                let start = (&here.position[..], here.log_density);
+                (next.position, statistics) =
+                    advanced.advance((&mut evaluator, priors), start, rng)?;
+                (next.values, next.log_density) =
+                    (priors.values(&next.position), statistics.log_density);
+                let snapshot = evaluator.snapshot(&next)?;
+                *nuts = advanced;
+                Some(snapshot)
+            }
+            Self::Gibbs(strides) => {
+                gibbs(evaluator, strides, draw, (&mut next, &mut statistics), rng)?
+            }
+        };
+        statistics.log_density = next.log_density;
+        Ok((statistics, snapshot.map(|snapshot| (next, snapshot))))
     }
 }
 
+/// Moves `point` to the `proposal` if that is accepted, and then gives a snapshot, which is empty
+/// unless the move `is_last` in its iteration.
 fn metropolis(
     evaluator: &Evaluator<'_, '_>,
-    chain: &mut Metropolis,
-    mut next: Point,
-    rng: &mut impl Rng,
-) -> Result<(Statistics, Arrival)> {
-    let (priors, proposal) = (&evaluator.target.priors, chain.propose(rng));
-    let log_prior = priors.log_density(proposal.position());
-    next.values = priors.values(proposal.position());
-    let is_possible = log_prior > f64::NEG_INFINITY;
-    let visit = match is_possible {
-        true => evaluator.visit(&next, |height| proposal.is_accepted_at(height + log_prior))?,
-        false => Visit::Rejected,
+    proposal: &Proposal,
+    point: &mut Point,
+    is_last: bool,
+    statistics: &mut Statistics,
+) -> Result<Option<Snapshot>> {
+    let (priors, position) = (&evaluator.target.priors, proposal.position());
+    let log_prior = priors.log_density(position);
+    if log_prior == f64::NEG_INFINITY {
+        return Ok(None);
+    }
+    let trial = Point {
+        values: priors.values(position),
+        seed: point.seed,
+        moves: point.moves.filter(|_| is_last),
+        ..Point::default()
     };
-    let failures = u32::from(matches!(visit, Visit::Failed));
-    let (log_density, arrival) = match visit {
-        Visit::Accepted(height, snapshot) => (height + log_prior, Some((next, snapshot))),
-        _ => (f64::NEG_INFINITY, None),
+    statistics.evaluations += 1;
+    let is_accepted = |height| proposal.is_accepted_at(height + log_prior - point.log_density);
+    let visit = evaluator.visit(&trial, is_accepted)?;
+    statistics.failures += u32::from(matches!(visit, Visit::Failed));
+    let Visit::Accepted(height, snapshot) = visit else {
+        return Ok(None);
     };
-    let statistics = Statistics {
-        acceptance: f64::from(chain.advance(proposal, log_density)),
-        log_density: chain.log_density(),
-        evaluations: u32::from(is_possible),
-        failures,
-        ..Statistics::default()
-    };
-    Ok((statistics, arrival))
+    statistics.acceptance += 1.0;
+    (point.values, point.position) = (trial.values, position.to_vec());
+    point.log_density = height + log_prior;
+    Ok(Some(snapshot))
 }
 
 fn gibbs(
     evaluator: &Evaluator<'_, '_>,
-    (strides, log_density): (&mut Vec<Stride>, &mut f64),
+    strides: &mut Vec<Stride>,
     draw: &Draw,
-    mut next: Point,
+    (next, statistics): (&mut Point, &mut Statistics),
     rng: &mut impl Rng,
-) -> Result<(Statistics, Arrival)> {
+) -> Result<Option<Snapshot>> {
     let (target, mut tuned) = (evaluator.target, strides.clone());
     let gibbs = target.gibbs.as_ref().expect("a Gibbs run has its updates");
-    let mut statistics = gibbs.sweep(&mut next.values, draw, &mut tuned, rng)?;
-    let visit = evaluator.visit(&next, |_| true)?;
+    *statistics = gibbs.sweep(&mut next.values, draw, &mut tuned, rng)?;
+    statistics.evaluations = 1;
+    let visit = evaluator.visit(next, |_| true)?;
     if next.moves.is_none() {
         *strides = tuned;
     }
-    let arrival = if let Visit::Accepted(log_likelihood, snapshot) = visit {
-        let position = target.priors.position(&next.values);
-        *log_density = log_likelihood + target.priors.log_density(&position);
-        Some((next, snapshot))
-    } else {
+    let Visit::Accepted(log_likelihood, snapshot) = visit else {
         statistics.acceptance = 0.0;
         statistics.failures += 1;
-        None
+        return Ok(None);
     };
-    (statistics.evaluations, statistics.log_density) = (1, *log_density);
-    Ok((statistics, arrival))
-}
-
-impl From<NutsError<Self>> for Error {
-    fn from(error: NutsError<Self>) -> Self {
-        match error {
-            NutsError::Density(error) => error,
-            NutsError::Refused(_) => Self::InvalidArgument(error.to_string()),
-            NutsError::Strayed => Self::InvalidArgument(
-                "NUTS cannot retrace its checkpoint here: resume it with the program and the kind \
-                 of processor that wrote it, or delete it"
-                    .into(),
-            ),
-        }
-    }
+    next.position = target.priors.position(&next.values);
+    next.log_density = log_likelihood + target.priors.log_density(&next.position);
+    Ok(Some(snapshot))
 }

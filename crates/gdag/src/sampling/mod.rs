@@ -27,16 +27,16 @@ mod chain;
 mod checkpoint;
 mod conditional;
 mod evaluator;
-mod fingerprint;
+mod explore;
 mod gibbs;
 mod kernel;
-mod lanes;
 mod monitor;
 mod prepare;
 mod records;
 mod run;
 mod sampler;
 mod samples;
+mod workers;
 
 pub use averages::Averages;
 pub use gdag_infer::sample::Statistics;

@@ -1,6 +1,6 @@
 //! What the chains of a run tell the user and each other.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use crate::{Error, Result};
@@ -22,6 +22,8 @@ pub(super) type Report<'a> = Box<dyn FnMut(Progress) + Send + 'a>;
 pub(super) struct Monitor<'a> {
     listener: Option<Mutex<(Progress, Report<'a>)>>,
     failed: AtomicBool,
+    /// Without and with the gradient.
+    evaluations: [AtomicU64; 2],
 }
 
 impl<'a> Monitor<'a> {
@@ -29,6 +31,7 @@ impl<'a> Monitor<'a> {
         Self {
             listener: report.map(|report| Mutex::new((Progress::default(), report))),
             failed: AtomicBool::new(false),
+            evaluations: Default::default(),
         }
     }
 
@@ -38,6 +41,20 @@ impl<'a> Monitor<'a> {
             change(progress);
             report(*progress);
         }
+    }
+
+    /// Reports an evaluation that is about to be made, and refuses it if the run has failed.
+    pub fn count(&self, has_gradient: bool) -> Result<()> {
+        self.evaluations[usize::from(has_gradient)].fetch_add(1, Ordering::Relaxed);
+        self.report(|progress| progress.evaluations += 1);
+        self.check()
+    }
+
+    /// The counts so far, without and with the gradient.
+    pub fn evaluations(&self) -> [u64; 2] {
+        self.evaluations
+            .each_ref()
+            .map(|count| count.load(Ordering::Relaxed))
     }
 
     /// Stops the other chains, whose work could not be returned.

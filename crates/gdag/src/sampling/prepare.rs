@@ -1,31 +1,24 @@
-//! All that comes before the chains: the mode, the choice of method, and the starts.
+//! All that comes before the chains: the choice of method, and the starts.
 
-use gdag_infer::MaximiseError;
-use gdag_infer::sample::{Ellipsoid, Metropolis, Mode, NutsSettings, Pilot, Stride};
+use gdag_infer::sample::{Independence, Nuts, RandomWalk, Statistics, Stride};
 use rand::Rng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
 
 use super::chain::Chain;
 use super::evaluator::{Evaluator, Point, Target};
+use super::explore::{Plan, explore, invalid};
 use super::kernel::Kernel;
-use super::lanes::Lanes;
 use super::sampler::{Method, Options};
+use super::workers::Workers;
 use crate::{Error, Model, Result, seeded};
 
 /// The search for the mode and the proposals hold matrices of this order.
 const MOST_PARAMETERS: usize = 500;
-/// The positions on which the first proposal is tried, for a large and for a small model.
-const PILOT_DRAWS: [usize; 2] = [100, 1_000];
-/// Below this efficiency, independence proposals get stuck too long to be trusted.
-const LEAST_EFFICIENCY: f64 = 0.35;
-/// Independence proposals are tuned by the pilot, so a chain needs only to forget its start: it
-/// discards about this many effective draws.
-const EFFECTIVE_WARMUP: f64 = 20.0;
+/// Independence proposals are tuned by the pilot, so a chain needs only to forget its start.
+const SHORT_WARMUP: usize = 25;
 const NUTS_WARMUP: usize = 300;
 const LONG_WARMUP: usize = 1_000;
-/// Chains start further apart than posterior draws, so that R-hat can tell if they never meet.
-const DISPERSION: f64 = 1.5;
 /// A start that cannot be evaluated is drawn again, half as far out, up to so many times.
 const ATTEMPTS: i32 = 30;
 
@@ -39,6 +32,15 @@ pub(super) struct State {
     pub likelihoods: u64,
     pub gradients: u64,
     pub chains: Vec<Chain>,
+}
+
+/// The draws of an earlier run's chain, and where it stood.
+pub(super) struct Origin {
+    pub rng: Xoshiro256PlusPlus,
+    pub parameters: Vec<f64>,
+    pub evaluations: u64,
+    pub values: Vec<f64>,
+    pub statistics: Vec<Statistics>,
 }
 
 /// Refuses what is plain before any evaluation.
@@ -60,134 +62,95 @@ pub(super) fn check(model: &Model, method: Method) -> Result<()> {
     Ok(())
 }
 
+/// Chains that go on from their `origins` or, if there are none, start afresh.
 pub(super) fn prepare(
     target: &Target<'_>,
-    lanes: &mut Lanes<'_>,
+    workers: &mut Workers<'_>,
     options: Options,
-    keeps_journal: bool,
+    origins: &[Origin],
 ) -> Result<State> {
-    let mut state = State {
-        method: options.method,
-        warmup: options.warmup.unwrap_or(LONG_WARMUP),
-        likelihoods: options.chains as u64,
-        gradients: 0,
-        chains: Vec::new(),
-    };
-    let ellipsoid = match options.method {
-        Method::Gibbs => None,
-        _ => Some(state.explore(target, lanes, options)?),
-    };
-    state.chains = lanes.map(target, options.chains, |evaluator, index| {
-        let mut rng = stream(options, 1 + index);
-        let (point, log_density) = start(evaluator, ellipsoid.as_ref(), &mut rng)?;
-        let (start, warmup) = (target.priors.position(&point.values), state.warmup);
-        let kernel =
-            match (ellipsoid.clone(), state.method) {
-                (None, _) => Kernel::Gibbs {
-                    strides: vec![Stride::new(1); start.len()],
-                    log_density,
-                },
-                (Some(ellipsoid), Method::Nuts) => {
-                    let settings = NutsSettings {
-                        ellipsoid,
-                        start,
-                        warmup,
-                        target_acceptance: options.target_acceptance,
-                        seed: rng.next_u64(),
-                    };
-                    Kernel::Nuts(settings, keeps_journal.then(Default::default))
-                }
-                (Some(ellipsoid), Method::RandomWalk) => Kernel::Metropolis(
-                    Metropolis::random_walk(ellipsoid, start, log_density, warmup),
-                ),
-                (Some(ellipsoid), _) => {
-                    Kernel::Metropolis(Metropolis::independence(ellipsoid, start, log_density))
-                }
-            };
-        Ok(Chain::new(rng, kernel, point))
-    })?;
-    Ok(state)
-}
-
-impl State {
-    /// Finds the shape of the marginal posterior, and with it the method and its warm-up.
-    fn explore(
-        &mut self,
-        target: &Target<'_>,
-        lanes: &mut Lanes<'_>,
-        options: Options,
-    ) -> Result<Ellipsoid> {
-        let mode = find_mode(&lanes.first(target))?;
-        self.gradients = mode.evaluations as u64;
-        let mut pilot = Pilot {
-            ellipsoid: mode.ellipsoid,
-            efficiency: 1.0,
-        };
-        if pilot.ellipsoid.dimension() == 0 {
-            self.method = Method::Independence;
-        } else if matches!(self.method, Method::Automatic | Method::Independence) {
-            let evaluate = |positions: &[Vec<f64>]| {
-                self.likelihoods += positions.len() as u64;
-                lanes.map(target, positions.len(), |lane, index| {
-                    lane.log_density(&positions[index])
-                })
-            };
-            let draws = PILOT_DRAWS[usize::from(target.is_small)];
-            pilot = Pilot::run(pilot.ellipsoid, draws, &mut stream(options, 0), evaluate)?;
-            let is_poor = self.method == Method::Automatic && pilot.efficiency < LEAST_EFFICIENCY;
-            self.method = if is_poor {
-                Method::Nuts
-            } else {
-                Method::Independence
-            };
-        }
-        self.warmup = options.warmup.unwrap_or(match self.method {
-            Method::Independence => LONG_WARMUP.min((EFFECTIVE_WARMUP / pilot.efficiency) as usize),
-            Method::Nuts => NUTS_WARMUP,
-            _ => LONG_WARMUP,
-        });
-        Ok(pilot.ellipsoid)
-    }
-}
-
-fn find_mode(mut evaluator: &Evaluator<'_, '_>) -> Result<Mode> {
-    let Target { model, priors, .. } = evaluator.target;
-    let problem = "the data do not bound it, so its posterior is improper; give it a proper prior";
-    match priors.mode(&mut evaluator, &model.parameter_values) {
-        Ok(Mode {
-            improper: Some(index),
+    let plan = (options.method != Method::Gibbs)
+        .then(|| explore(target, workers, options.method, &mut stream(options, 0)));
+    let plan = plan.transpose()?;
+    let method = plan.as_ref().map_or(Method::Gibbs, |plan| plan.method);
+    let warmup = options.warmup.unwrap_or(match method {
+        Method::Independence => SHORT_WARMUP,
+        Method::Nuts => NUTS_WARMUP,
+        _ => LONG_WARMUP,
+    });
+    let kernel = match &plan {
+        None => Kernel::Gibbs(vec![Stride::new(1); target.priors.0.len()]),
+        Some(Plan {
+            peak,
+            approximation,
+            proposals,
             ..
-        }) => Err(invalid(model, index, problem)),
-        Ok(mode) => Ok(mode),
-        Err(MaximiseError::Density(error)) => Err(error),
-        Err(error) => Err(Error::InvalidArgument(error.to_string())),
-    }
+        }) => match method {
+            Method::Nuts => {
+                Kernel::Nuts(Nuts::new(peak.clone(), warmup, options.target_acceptance))
+            }
+            Method::RandomWalk => Kernel::RandomWalk(RandomWalk::new(peak.clone(), warmup)),
+            _ => Kernel::Independence(Independence(approximation.clone()), *proposals),
+        },
+    };
+    let chains = workers.map(target, options.chains, |evaluator, index| {
+        let origin = origins.get(index);
+        let mut rng =
+            origin.map_or_else(|| stream(options, 1 + index), |origin| origin.rng.clone());
+        let point = start(evaluator, plan.as_ref(), origin, &mut rng)?;
+        let mut chain = Chain::new(rng, kernel.clone(), point, warmup);
+        if let Some(origin) = origin {
+            (chain.values, chain.statistics) = (origin.values.clone(), origin.statistics.clone());
+            chain.evaluations = origin.evaluations;
+        }
+        Ok(chain)
+    })?;
+    let [likelihoods, gradients] = target.monitor.evaluations();
+    Ok(State {
+        method,
+        warmup,
+        likelihoods,
+        gradients,
+        chains,
+    })
 }
 
-/// A random point with its log density: around the `ellipsoid`, or else the model's own values.
+/// The `origin`'s point, or a random one: by the `plan`, or else around the model's own values.
 fn start(
     evaluator: &Evaluator<'_, '_>,
-    ellipsoid: Option<&Ellipsoid>,
+    plan: Option<&Plan>,
+    origin: Option<&Origin>,
     rng: &mut impl Rng,
-) -> Result<(Point, f64)> {
-    let Target { model, priors, .. } = evaluator.target;
+) -> Result<Point> {
+    let Target {
+        model,
+        priors,
+        gibbs,
+        ..
+    } = evaluator.target;
     for attempt in 0..ATTEMPTS {
         let scale = 0.5_f64.powi(attempt);
-        let mut position = match ellipsoid {
-            Some(ellipsoid) => ellipsoid.step(ellipsoid.centre(), scale * DISPERSION, rng),
-            None => priors.position(&model.parameter_values),
+        let position = match (origin, plan) {
+            (Some(origin), _) if attempt == 0 => priors.position(&origin.parameters),
+            (_, Some(plan)) if attempt == 0 => plan.approximation.sample(rng),
+            (_, Some(Plan { peak, .. })) => peak.step(peak.centre(), scale, rng),
+            (_, None) => {
+                let mut position = priors.position(&model.parameter_values);
+                gibbs
+                    .iter()
+                    .for_each(|gibbs| gibbs.scatter(&mut position, scale / 2.0, rng));
+                position
+            }
         };
-        if let Some(gibbs) = &evaluator.target.gibbs {
-            gibbs.scatter(&mut position, scale / 2.0, rng);
-        }
         let log_density = evaluator.log_density(&position)?;
         if log_density.is_finite() {
-            let point = Point {
+            return Ok(Point {
                 values: priors.values(&position),
+                position,
+                log_density,
                 seed: rng.next_u64(),
                 moves: None,
-            };
-            return Ok((point, log_density));
+            });
         }
     }
     Err(Error::InvalidArgument(
@@ -200,13 +163,4 @@ fn stream(options: Options, number: usize) -> Xoshiro256PlusPlus {
     let mut rng = seeded(options.seed);
     (0..number).for_each(|_| rng.jump());
     rng
-}
-
-fn invalid(model: &Model, index: usize, problem: &str) -> Error {
-    let parameter = model.parameters().nth(index);
-    let name = parameter.and_then(|parameter| model.parameter_name(parameter).ok());
-    Error::InvalidParameter {
-        name: name.unwrap_or_default().into(),
-        problem: problem.into(),
-    }
 }

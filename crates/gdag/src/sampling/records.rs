@@ -1,17 +1,16 @@
 //! What a run keeps of each draw.
 
-use rayon::prelude::*;
+use gdag_sparse::parallel;
 use rustc_hash::FxHashMap;
-use serde::Serialize;
 
 use super::Draws;
 use crate::model::CONSTANT;
-use crate::{Coefficient, Error, Linear, Model, Result};
+use crate::{Coefficient, Error, Linear, Model, Result, Term};
 
 /// Parallel loops over expressions take at least this many at a time.
 const RUN: usize = 1 << 12;
 
-#[derive(Default, Serialize)]
+#[derive(Default)]
 pub(super) struct Records {
     /// Of the `variables`.
     pub names: Vec<String>,
@@ -46,6 +45,10 @@ impl Records {
         Draws::check_names(&names).map_err(|error| Error::InvalidArgument(error.to_string()))
     }
 
+    pub fn averages(&self) -> bool {
+        self.averages_nodes || self.averaged.len() > 0
+    }
+
     pub fn needs_draw(&self) -> bool {
         self.variables.mentions_nodes || !self.averaged.ends.is_empty()
     }
@@ -56,7 +59,7 @@ impl Records {
 }
 
 /// Any number of linear expressions, in 16 bytes a term.
-#[derive(Default, Serialize)]
+#[derive(Default)]
 pub(super) struct Expressions {
     /// A constant, an index into `products`, and a node or [`CONSTANT`].
     terms: Vec<(f64, u32, u32)>,
@@ -64,9 +67,7 @@ pub(super) struct Expressions {
     /// The distinct products of slots.
     products: Vec<[u32; 4]>,
     mentions_nodes: bool,
-    #[serde(skip)]
     product_indices: FxHashMap<[u32; 4], u32>,
-    #[serde(skip)]
     error: Option<Error>,
 }
 
@@ -98,16 +99,23 @@ impl Expressions {
         self.ends.push(self.terms.len());
     }
 
+    /// Visits each term with the index of its expression, when the `slots` have these values.
+    pub fn for_each_term(&self, model: &Model, slots: &[f64], mut visit: impl FnMut(usize, Term)) {
+        let products = self.products_at(slots);
+        for index in 0..self.len() {
+            for &(constant, product, node) in self.terms_of(index) {
+                let coefficient = (constant * products[product as usize]).into();
+                let term = model
+                    .node(node as usize)
+                    .map_or(Term { coefficient, node }, |node| coefficient * node);
+                visit(index, term);
+            }
+        }
+    }
+
     /// The value of each expression, given those of the `slots` and the `nodes`.
     pub fn evaluate(&self, slots: &[f64], nodes: &[f64]) -> Vec<f64> {
-        let product = |&factors: &[u32; 4]| {
-            Coefficient {
-                factors,
-                ..1.0.into()
-            }
-            .value(slots)
-        };
-        let products: Vec<f64> = self.products.iter().map(product).collect();
+        let products = self.products_at(slots);
         let term = |&(constant, product, node): &(f64, u32, u32)| {
             let value = if node == CONSTANT {
                 1.0
@@ -116,11 +124,28 @@ impl Expressions {
             };
             constant * products[product as usize] * value
         };
-        let expression = |index: usize| {
-            let start = index.checked_sub(1).map_or(0, |last| self.ends[last]);
-            self.terms[start..self.ends[index]].iter().map(term).sum()
+        let expression = |index| self.terms_of(index).iter().map(term).sum::<f64>();
+        let run = |first: usize| {
+            (first..self.len().min(first + RUN))
+                .map(expression)
+                .collect::<Vec<f64>>()
         };
-        let indices = (0..self.len()).into_par_iter().with_min_len(RUN);
-        indices.map(expression).collect()
+        parallel::map((0..self.len()).step_by(RUN), run).concat()
+    }
+
+    fn terms_of(&self, index: usize) -> &[(f64, u32, u32)] {
+        let start = index.checked_sub(1).map_or(0, |last| self.ends[last]);
+        &self.terms[start..self.ends[index]]
+    }
+
+    fn products_at(&self, slots: &[f64]) -> Vec<f64> {
+        let product = |&factors: &[u32; 4]| {
+            Coefficient {
+                factors,
+                ..1.0.into()
+            }
+            .value(slots)
+        };
+        self.products.iter().map(product).collect()
     }
 }

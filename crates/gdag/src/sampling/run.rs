@@ -5,35 +5,32 @@ use std::sync::{Mutex, PoisonError};
 use gdag_infer::sample::{Priors, Statistics};
 use gdag_sparse::{Cost, Memory};
 
-use super::chain::Schedule;
+use super::chain::{Chain, Schedule};
 use super::checkpoint::Checkpoint;
 use super::evaluator::Target;
-use super::fingerprint::Fingerprint;
 use super::gibbs::Gibbs;
-use super::lanes::Lanes;
 use super::monitor::Monitor;
 use super::prepare::{self, State};
+use super::workers::Workers;
 use super::{Method, Sampler, Samples};
 use crate::{Model, Result, Solver};
 
-/// An evaluation of up to this many flops takes about a millisecond.
-const SMALL_FLOPS: u64 = 10_000_000;
 /// The passes over a node take as long as this many flops of a factorisation.
 const FLOPS_PER_NODE: u64 = 1_000;
+/// And so does a derived value, such as a weight of a Matérn field.
+const FLOPS_PER_SLOT: u64 = 3_000;
 
 pub(super) fn run(sampler: Sampler<'_>, draws: usize) -> Result<Samples> {
     let (model, options) = (sampler.model, sampler.options);
     prepare::check(model, options.method)?;
-    let checkpoint = sampler
+    let opened = sampler
         .checkpoint
-        .as_ref()
-        .map(|path| Fingerprint::new(&sampler).map(|own| Checkpoint::new(path.clone(), own)));
-    let checkpoint = checkpoint.transpose()?;
+        .clone()
+        .map(|path| Checkpoint::open(path, &sampler));
+    let (mut checkpoint, saved) = opened.transpose()?.unzip();
     let kept = kept_bytes(&sampler, draws);
     let gibbs = (options.method == Method::Gibbs).then(|| Gibbs::new(model, sampler.updates));
     let gibbs = gibbs.transpose()?;
-    let saved = checkpoint.as_ref().map(|checkpoint| checkpoint.open(draws));
-    let saved = saved.transpose()?.flatten();
 
     let mut own_solver = Solver::new();
     let solver = sampler.solver.unwrap_or(&mut own_solver);
@@ -41,7 +38,7 @@ pub(super) fn run(sampler: Sampler<'_>, draws: usize) -> Result<Samples> {
     let what = || format!("a run of {} chains of {draws} draws", options.chains);
     memory.holding(cost.bytes).check(kept, what)?;
     let wanted = options.chains.min(rayon::current_num_threads());
-    let mut lanes = Lanes::new(solver, wanted, cost, memory, kept);
+    let mut workers = Workers::new(solver, wanted, cost, memory, kept);
     let priors = model
         .parameters()
         .map(|parameter| model.parameter_prior(parameter).cloned());
@@ -51,18 +48,23 @@ pub(super) fn run(sampler: Sampler<'_>, draws: usize) -> Result<Samples> {
         records: sampler.records,
         gibbs,
         monitor: Monitor::new(sampler.progress),
-        is_small: cost.flops + FLOPS_PER_NODE * model.len() as u64 <= SMALL_FLOPS,
+        work: cost.flops
+            + FLOPS_PER_NODE * model.len() as u64
+            + FLOPS_PER_SLOT * model.slots.len() as u64,
     };
-    let state = match saved {
-        Some(state) => state,
-        None => prepare::prepare(&target, &mut lanes, options, checkpoint.is_some())?,
+    let state = match checkpoint.as_ref().zip(saved.flatten()) {
+        Some((checkpoint, saved)) => checkpoint.resume(saved, &target, &mut workers, draws)?,
+        None => prepare::prepare(&target, &mut workers, options, &[])?,
     };
+    if let Some(checkpoint) = &mut checkpoint {
+        checkpoint.witness(&target, &mut workers, &state)?;
+        checkpoint.write(&state)?;
+    }
     let schedule = Schedule {
-        warmup: state.warmup,
         draws,
         interval: checkpoint.is_some().then_some(sampler.checkpoint_interval),
     };
-    let state = run_chains(&target, &mut lanes, state, schedule, checkpoint.as_ref())?;
+    let state = run_chains(&target, &mut workers, state, schedule, checkpoint)?;
     Samples::new(state, target.records.all_names(model)?)
 }
 
@@ -91,31 +93,35 @@ fn kept_bytes(sampler: &Sampler<'_>, draws: usize) -> u64 {
 
 fn run_chains(
     target: &Target<'_>,
-    lanes: &mut Lanes<'_>,
+    workers: &mut Workers<'_>,
     state: State,
     schedule: Schedule,
-    checkpoint: Option<&Checkpoint>,
+    checkpoint: Option<Checkpoint>,
 ) -> Result<State> {
-    let (count, each) = (
-        state.chains.len(),
-        schedule.warmup.saturating_add(schedule.draws),
-    );
-    let write = |state: &State| checkpoint.map_or(Ok(()), |file| file.write(Some(state)));
-    write(&state)?;
+    let count = state.chains.len();
     target.monitor.report(|progress| {
-        progress.iterations = state.chains.iter().map(|chain| chain.iterations).sum();
-        progress.total = Some(each.saturating_mul(count));
+        let made = |chain: &Chain| state.warmup - chain.warmup + chain.statistics.len();
+        progress.iterations = state.chains.iter().map(made).sum();
+        progress.total = Some(
+            state
+                .warmup
+                .saturating_add(schedule.draws)
+                .saturating_mul(count),
+        );
     });
-    let state = Mutex::new(state);
+    let shared = Mutex::new((state, checkpoint));
     // Nothing parallel runs under this lock, so a worker cannot come to wait for itself.
-    let lock = || state.lock().unwrap_or_else(PoisonError::into_inner);
-    lanes.map(target, count, |evaluator, index| {
-        let chain = lock().chains[index].clone();
+    let lock = || shared.lock().unwrap_or_else(PoisonError::into_inner);
+    workers.map(target, count, |evaluator, index| {
+        let chain = lock().0.chains[index].clone();
         chain.run(evaluator, schedule, |chain| {
-            let mut state = lock();
+            let (state, checkpoint) = &mut *lock();
             state.chains[index] = chain;
-            write(&state)
+            checkpoint.as_mut().map_or(Ok(()), |file| file.write(state))
         })
     })?;
-    Ok(state.into_inner().unwrap_or_else(PoisonError::into_inner))
+    Ok(shared
+        .into_inner()
+        .unwrap_or_else(PoisonError::into_inner)
+        .0)
 }

@@ -16,6 +16,7 @@ use crate::{Error, Linear, Model, Parameter, Result, Solver};
 const MOST_CHAINS: usize = 1_000;
 
 /// How a chain moves the parameters. All methods have the same posterior.
+// Checkpoints hold a variant by its position, so new ones go last.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Method {
@@ -23,8 +24,8 @@ pub enum Method {
     /// [`Self::Nuts`] otherwise.
     #[default]
     Automatic,
-    /// Metropolis on the marginal posterior, with heavy-tailed proposals fitted around its mode and
-    /// a few random-walk moves. An iteration is one factorisation.
+    /// Metropolis on the marginal posterior, with proposals from a mixture that is fitted to its
+    /// modes and tails. An iteration is one factorisation, or several if the mixture fits less well.
     Independence,
     /// Adaptive random-walk Metropolis on the marginal posterior. An iteration is one factorisation.
     RandomWalk,
@@ -64,7 +65,7 @@ pub struct Sampler<'a> {
 }
 
 /// The settings that decide the draws.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Options {
     pub method: Method,
     pub chains: usize,
@@ -114,8 +115,7 @@ impl<'a> Sampler<'a> {
     }
 
     /// Sets how many iterations each chain makes, and discards, before its first draw. The default
-    /// is 1,000 for Gibbs and the random walk, 300 for NUTS, and about 25 for independence
-    /// proposals that fit well.
+    /// is 1,000 for Gibbs and the random walk, 300 for NUTS, and 25 for independence proposals.
     pub fn warmup(mut self, iterations: usize) -> Self {
         self.options.warmup = Some(iterations);
         self
@@ -204,6 +204,7 @@ impl<'a> Sampler<'a> {
 
     /// Saves the run to `path` as it goes and when it stops, and resumes from there if the file
     /// exists. The draws are those of a run that never stopped. Ask for more to extend a finished run.
+    /// No other run can use the file meanwhile.
     pub fn checkpoint(mut self, path: impl Into<PathBuf>) -> Self {
         self.checkpoint = Some(path.into());
         self

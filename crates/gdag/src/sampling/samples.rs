@@ -22,8 +22,10 @@ pub struct Samples {
 
 /// How often a run evaluated the likelihood to move its chains, from the search for the mode on.
 ///
-/// Latent nodes add one evaluation to each draw of NUTS, and one to each chain of another method.
+/// Latent nodes add one evaluation to each draw of NUTS, and at most one to a draw that takes
+/// several independence proposals.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Evaluations {
     /// Without the gradient: one factorisation each.
     pub likelihoods: u64,

@@ -6,12 +6,12 @@ use std::time::Duration;
 use std::{env, fs, thread};
 
 use gdag::sampling::{Method, Sampler};
-use gdag::{Cancellation, Error, Model, Prior, Sd, Solver};
+use gdag::{Cancellation, Error, Flat, Model, Precision, Prior, Sd, Solver};
 use tempfile::TempDir;
 
-use crate::METHODS;
 use crate::models::{GROUPS, OneWay};
 use crate::refusals::assert_refused;
+use crate::{METHODS, with_threads};
 
 const DRAWS: usize = 60;
 
@@ -123,7 +123,7 @@ fn another_runs_checkpoint_is_refused_and_left_alone() {
     let bytes = fs::read(&path).unwrap();
 
     let mut groups = GROUPS;
-    groups[3][2] += 1e-12;
+    groups[3][2] += 1e-4;
     assert_refused(
         OneWay::new(&groups)
             .sampler(Method::Gibbs)
@@ -142,7 +142,7 @@ fn another_runs_checkpoint_is_refused_and_left_alone() {
         bytes
     };
     for (contents, part) in [
-        (flipped(8), "has format 3"),
+        (flipped(9), "has format 514"),
         (flipped(100), "damaged"),
         (bytes[..bytes.len() / 2].to_vec(), "damaged"),
         (bytes[..12].to_vec(), "damaged"),
@@ -173,4 +173,77 @@ fn a_changed_derived_function_is_another_model() {
     };
     run(2).unwrap();
     assert!(run(3).unwrap_err().to_string().contains("another model"));
+}
+
+#[test]
+fn a_second_run_on_one_checkpoint_is_refused_while_the_first_lasts() {
+    let (folder, one_way) = (TempDir::new().unwrap(), OneWay::new(&GROUPS));
+    let path = folder.path().join("run");
+    let same = || one_way.sampler(Method::RandomWalk).checkpoint(&path);
+    let mut rivals = 0;
+    let first = same()
+        .checkpoint_interval(Duration::ZERO)
+        .progress(|progress| {
+            if progress.evaluations % 40 == 1 {
+                rivals += 1;
+                let rival =
+                    || with_threads(1, || assert_refused(same(), 10, "in use by another run"));
+                thread::scope(|scope| scope.spawn(rival).join().unwrap());
+            }
+        });
+    let first = first.run(10);
+    assert!(rivals > 3);
+    assert_eq!(same().run(10), first);
+}
+
+/// The same posterior, with the effects written the other way, a spare node and another start.
+#[test]
+fn a_checkpoint_outlives_a_rewriting_of_its_model() {
+    let one_way = OneWay::new(&GROUPS);
+    let mut model = Model::new();
+    let spread = model.parameter("spread", Prior::half_normal(1.0));
+    let precision = model.parameter("precision", Prior::gamma(2.0, 1.0));
+    model.set(spread, 0.1).unwrap();
+    model.latent(0.0, Sd(1.0));
+    // The flat node's scale adds a constant to the log density.
+    let (level, mut effects) = (3.0 * model.latent(0.0, Flat), Vec::new());
+    for group in GROUPS {
+        let effect = model.latent(0.0, Sd(spread));
+        for value in group {
+            model.observe(value, level + effect, Precision(precision));
+        }
+        effects.push(effect);
+    }
+    for method in [Method::Independence, Method::RandomWalk, Method::Nuts] {
+        let folder = TempDir::new().unwrap();
+        let path = folder.path().join("run");
+        one_way
+            .sampler(method)
+            .checkpoint(&path)
+            .run(DRAWS)
+            .unwrap();
+        let sampler = Sampler::new(&model)
+            .method(method)
+            .chains(3)
+            .warmup(40)
+            .record("level", level);
+        let resumed = sampler
+            .average(&effects)
+            .checkpoint(&path)
+            .run(DRAWS + 10)
+            .unwrap();
+        let whole = one_way.sampler(method).run(DRAWS + 10).unwrap();
+        let [found, expected] = [&resumed, &whole].map(|samples| {
+            let spreads = samples.draws().variable("spread").unwrap();
+            [spreads, samples.expression_averages().means.clone()].concat()
+        });
+        assert_eq!(found.len(), expected.len());
+        assert!(
+            found
+                .iter()
+                .zip(expected)
+                .all(|(a, b)| (a - b).abs() < 1e-6),
+            "{method}"
+        );
+    }
 }

@@ -34,13 +34,45 @@ fn variance_components(factors: usize) -> Model {
 
 #[test]
 fn many_skewed_variances_converge_with_the_defaults() {
-    for (factors, method) in [(2, Method::Independence), (14, Method::Nuts)] {
+    for factors in [2, 14] {
         let samples = Sampler::new(&variance_components(factors))
             .run(1_000)
             .unwrap();
-        assert_eq!(samples.method(), method);
         assert!(samples.summary().converged(), "{}", samples.summary());
     }
+}
+
+#[test]
+fn very_many_parameters_go_to_nuts() {
+    let mut model = Model::new();
+    for index in 0..45 {
+        let weight = model.parameter(format!("weight {index}"), Prior::gamma(2.0, 2.0));
+        model.observe(1.0, 0.0, gdag::Precision(weight));
+    }
+    let samples = Sampler::new(&model).run(500).unwrap();
+    assert_eq!(samples.method(), Method::Nuts);
+    // The posterior is gamma, with shape and rate 2.5.
+    assert_moments(&samples, "weight 7", (1.0, 0.4));
+    let acceptance: f64 = samples
+        .statistics()
+        .iter()
+        .map(|draw| draw.acceptance)
+        .sum();
+    assert!((acceptance / 2_000.0 - 0.9).abs() < 0.05, "{acceptance}");
+}
+
+#[test]
+fn two_distant_modes_get_their_shares() {
+    // The square is seen closely, and the prior favours the positive root by a factor of e.
+    let mut model = Model::new();
+    let root = model.parameter("root", Prior::uniform(-2.0, 2.0));
+    model.set(root, -0.5).unwrap();
+    model.observe(1.0, root * root, Sd(0.05));
+    model.observe(2.0, root, Sd(2.0));
+    let samples = Sampler::new(&model).run(1_000).unwrap();
+    let roots = samples.draws().variable("root").unwrap();
+    let share = roots.iter().filter(|&&root| root > 0.0).count() as f64 / 4_000.0;
+    assert!((share - 0.731).abs() < 0.035, "{share}");
 }
 
 #[test]

@@ -2,8 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use gdag_sparse::{Cost, Memory};
-use rayon::prelude::*;
+use gdag_sparse::{Cost, Memory, parallel};
 
 use super::evaluator::{Evaluator, Target};
 use crate::{Error, Result, Solver};
@@ -11,13 +10,13 @@ use crate::{Error, Result, Solver};
 /// A solver that falls back on double-double holds three times its memory in `f64`.
 const FALLBACK_FACTOR: u64 = 3;
 
-pub(super) struct Lanes<'a> {
+pub(super) struct Workers<'a> {
     own: &'a mut Solver,
     clones: Vec<Solver>,
 }
 
-impl<'a> Lanes<'a> {
-    /// Up to `wanted` lanes, beside the bytes that the run has `kept`. A single lane still uses all
+impl<'a> Workers<'a> {
+    /// Up to `wanted` workers, beside the bytes that the run has `kept`. A single worker still uses all
     /// threads, inside each factorisation.
     pub fn new(
         solver: &'a mut Solver,
@@ -43,7 +42,7 @@ impl<'a> Lanes<'a> {
         Evaluator::new(target, self.own)
     }
 
-    /// Does the jobs `0..count`, each on whichever lane is free. No result depends on which, since
+    /// Does the jobs `0..count`, each on whichever worker is free. No result depends on which, since
     /// a solver's answers do not depend on its past.
     pub fn map<T: Send>(
         &mut self,
@@ -68,10 +67,9 @@ impl<'a> Lanes<'a> {
         let solvers: Vec<_> = std::iter::once(&mut *self.own)
             .chain(&mut self.clones)
             .collect();
-        let mut done: Vec<_> = solvers
-            .into_par_iter()
-            .with_max_len(1)
-            .flat_map_iter(work)
+        let mut done: Vec<_> = parallel::map(solvers.into_iter(), work)
+            .into_iter()
+            .flatten()
             .collect();
         // A failure cancels the other jobs, and is the error to report.
         done.sort_by_key(|(index, outcome)| (matches!(outcome, Err(Error::Cancelled)), *index));
