@@ -5,7 +5,8 @@ use std::ops::Index;
 use rand::{Rng, RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use crate::Node;
+use crate::model::CONSTANT;
+use crate::{Error, Linear, Node, Result};
 
 /// gdag's default random generator, started from `seed`. Any other [`rand::Rng`] works too.
 pub fn seeded(seed: u64) -> Xoshiro256PlusPlus {
@@ -30,6 +31,35 @@ impl Draw {
         self.values
             .get(node.index())
             .filter(|_| node.model == self.model)
+    }
+
+    /// The value of a linear expression with plain numbers for coefficients, such as `a + 2.0 * b`.
+    ///
+    /// # Errors
+    /// If it mentions a parameter, whose value a draw does not hold, or a node of another model.
+    pub fn value(&self, expression: impl Linear) -> Result<f64> {
+        let (mut sum, mut fault) = (0.0, None);
+        expression.for_each_term(&mut |term| {
+            let (coefficient, index) = (term.coefficient, term.node);
+            let node = Node {
+                model: coefficient.model,
+                index,
+            };
+            match if index == CONSTANT {
+                Some(&1.0)
+            } else {
+                self.get(node)
+            } {
+                _ if coefficient.factors[0] != 0 => {
+                    fault = Some(Error::InvalidArgument(
+                        "a draw holds no parameters; multiply its nodes by plain numbers".into(),
+                    ));
+                }
+                Some(value) => sum += coefficient.constant * value,
+                None => fault = Some(Error::ForeignHandle { node: None }),
+            }
+        });
+        fault.map_or(Ok(sum), Err)
     }
 
     /// All values, by [`Node::index`].

@@ -24,6 +24,7 @@
 //! # Ok::<(), gdag::Error>(())
 //! ```
 
+mod blocks;
 pub mod components;
 mod draw;
 mod engine;
@@ -47,7 +48,7 @@ pub use model::{
     Term, Variance,
 };
 pub use num_dual::{Dual64 as Dual, DualNum};
-pub use posterior::{EstimatedVariances, Gradient, Posterior};
+pub use posterior::{EstimatedVariances, Gradient, Posterior, SharedPosterior};
 pub use solver::Solver;
 pub use system::{Accuracy, Arithmetic};
 pub use {rand, rand_distr};

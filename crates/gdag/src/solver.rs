@@ -5,10 +5,10 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use gdag_numeric::Native;
-use gdag_sparse::{Backend, Cancellation, Cost, Ordering, Settings};
+use gdag_sparse::{Backend, Cancellation, Cost, Ordering, Pattern, Settings};
 use rand::Rng;
 
-use crate::engine::{Engine, Request, on_system};
+use crate::engine::{Determinants, Effort, Engine, Request};
 use crate::rows::Structure;
 use crate::{Draw, Error, Model, Posterior, Result};
 
@@ -26,6 +26,7 @@ pub struct Solver {
     tolerance: f64,
     structure: Option<Arc<Structure>>,
     engine: Option<Engine>,
+    determinants: Determinants,
 }
 
 impl Default for Solver {
@@ -36,6 +37,7 @@ impl Default for Solver {
             tolerance: 1e-6,
             structure: None,
             engine: None,
+            determinants: Determinants::default(),
         }
     }
 }
@@ -48,6 +50,7 @@ impl Clone for Solver {
             tolerance: self.tolerance,
             structure: self.structure.clone(),
             engine: None,
+            determinants: Determinants::default(),
         }
     }
 }
@@ -80,8 +83,7 @@ impl Solver {
         Self {
             backend: Arc::new(backend),
             structure: None,
-            engine: None,
-            ..self
+            ..self.clone()
         }
     }
 
@@ -91,11 +93,10 @@ impl Solver {
         Self {
             settings: Settings {
                 ordering,
-                ..self.settings
+                ..self.settings.clone()
             },
             structure: None,
-            engine: None,
-            ..self
+            ..self.clone()
         }
     }
 
@@ -106,11 +107,10 @@ impl Solver {
         Self {
             settings: Settings {
                 workers,
-                ..self.settings
+                ..self.settings.clone()
             },
             structure: None,
-            engine: None,
-            ..self
+            ..self.clone()
         }
     }
 
@@ -119,10 +119,7 @@ impl Solver {
     #[must_use]
     pub fn memory_limit(mut self, bytes: u64) -> Self {
         self.settings.memory.limit = Some(bytes);
-        Self {
-            engine: None,
-            ..self
-        }
+        self.clone()
     }
 
     /// Lets `cancellation` stop this solver from another thread. The solver and the model stay
@@ -203,9 +200,12 @@ impl Solver {
         draw: &mut Draw,
     ) -> Result<Posterior<'a>> {
         let posterior = self.condition(model, values, Some(seed))?;
-        let context = posterior.engine.context(posterior.request);
-        on_system!(posterior.engine.active(), |system| system
-            .first_draw(context, draw));
+        match posterior.engine.first_deviation() {
+            Some(deviation) => posterior.write(draw, Some(deviation)),
+            None => posterior.for_each_deviation(1, &mut || seed, &mut |deviation| {
+                posterior.write(draw, Some(deviation));
+            })?,
+        }
         Ok(posterior)
     }
 
@@ -217,8 +217,47 @@ impl Solver {
         values: &[f64],
         precise: bool,
     ) -> Result<(f64, f64)> {
-        let (engine, request) = self.engine(model, *TOLERANCES.end())?;
-        engine.sketch(request, values, precise)
+        let effort = if precise {
+            Effort::Precise
+        } else {
+            Effort::None
+        };
+        let engine = self.run(model, values, None, (*TOLERANCES.end(), effort))?;
+        Ok((
+            engine.summary().log_marginal_likelihood,
+            engine.summary().misfit,
+        ))
+    }
+
+    /// Puts the model's [determinants](Model::log_determinant) among its other `slots`.
+    pub(crate) fn fill_determinants(&mut self, model: &Model, slots: &mut [f64]) -> Result<()> {
+        let (mut determinants, held) = (
+            std::mem::take(&mut self.determinants),
+            self.engine.as_ref().map_or(0, Engine::bytes),
+        );
+        let result = determinants.fill(self.request(model, false), held, slots);
+        self.determinants = determinants;
+        result
+    }
+
+    /// The posterior of the `model` that was last conditioned.
+    pub(crate) fn last_posterior<'a>(&'a self, model: &'a Model, is_shared: bool) -> Posterior<'a> {
+        Posterior {
+            engine: self.engine.as_ref().expect("a model was conditioned"),
+            determinants: &self.determinants,
+            request: self.request(model, is_shared),
+        }
+    }
+
+    fn request<'a>(&'a self, model: &'a Model, is_shared: bool) -> Request<'a> {
+        Request {
+            model,
+            backend: &*self.backend,
+            settings: &self.settings,
+            tolerance: self.tolerance,
+            is_shared,
+            effort: Effort::Full,
+        }
     }
 
     fn structure(&mut self, model: &Model) -> Result<Arc<Structure>> {
@@ -236,7 +275,7 @@ impl Solver {
             return Ok(structure.clone());
         }
         (self.structure, self.engine) = (None, None);
-        let structure = Structure::new(model, &*self.backend, &self.settings)?;
+        let structure = Structure::new(model, &Pattern::default(), &*self.backend, &self.settings)?;
         Ok(self.structure.insert(Arc::new(structure)).clone())
     }
 
@@ -252,26 +291,35 @@ impl Solver {
                 "the tolerance is {tolerance:e}; expected {least:e} to {most}"
             )));
         }
-        let (engine, request) = self.engine(model, self.tolerance)?;
-        engine.condition(request, parameters, seed)?;
-        Ok(Posterior { engine, request })
+        self.run(model, parameters, seed, (self.tolerance, Effort::Full))?;
+        Ok(self.last_posterior(model, false))
     }
 
-    fn engine<'a>(
-        &'a mut self,
-        model: &'a Model,
-        tolerance: f64,
-    ) -> Result<(&'a mut Engine, Request<'a>)> {
+    fn run(
+        &mut self,
+        model: &Model,
+        parameters: &[f64],
+        seed: Option<u64>,
+        (tolerance, effort): (f64, Effort),
+    ) -> Result<&Engine> {
         let structure = self.structure(model)?;
+        model.admit(parameters)?;
         let engine = match &mut self.engine {
             Some(engine) => engine,
             none => none.insert(Engine::new(structure, &self.settings)?),
         };
         let request = Request {
             model,
+            backend: &*self.backend,
             settings: &self.settings,
             tolerance,
+            is_shared: false,
+            effort,
         };
-        Ok((engine, request))
+        let held = engine.bytes();
+        let slots = engine.evaluate(model, parameters)?;
+        self.determinants.fill(request, held, slots)?;
+        engine.condition(request, seed)?;
+        Ok(engine)
     }
 }

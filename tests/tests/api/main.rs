@@ -6,5 +6,6 @@ mod gradient;
 mod kalman;
 mod large;
 mod posterior;
+mod service;
 mod solver;
 mod support;

@@ -1,7 +1,6 @@
 //! Markov fields on undirected graphs.
 
-use std::f64::consts::TAU;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use faer::sparse::{SparseColMat, Triplet};
 use gdag_numeric::Cholesky;
@@ -9,10 +8,7 @@ use gdag_numeric::Cholesky;
 use super::factor::{Factor, Spread, Terms, Undirected};
 use super::series::unexplained;
 use super::{Neighbours, Process};
-use crate::{Coefficient, Dual, Error, Flat, Model, Precision, Prior, Result, Solver};
-
-/// A determinant is asked for this much more accurately than a likelihood, which may hold many.
-const TOLERANCE: f64 = 1e-8;
+use crate::{Coefficient, Error, Model, Result, Solver};
 
 /// Factorising a user's precision moves a variance by about the roundoff times its ratio to the
 /// conditional variance. This ratio leaves eight digits.
@@ -36,18 +32,13 @@ impl Process {
             .iter()
             .chain(&pieces)
             .map(|piece| (vec![(piece[0], 1.0.into())], 1.0.into()));
-        let mut grounded = Model::new();
-        add_rows(
-            &mut grounded,
-            neighbours.sites(),
-            rows.iter().cloned().chain(ground),
-        );
+        let (mut grounded, mut slots) = (Model::new(), Vec::new());
+        let all: Vec<_> = rows.iter().cloned().chain(ground).collect();
+        let determinant = grounded.log_determinant(neighbours.sites(), &all);
+        grounded.evaluate(&[], &mut slots)?;
+        Solver::new().fill_determinants(&grounded, &mut slots)?;
         let sizes: f64 = pieces.iter().map(|piece| (piece.len() as f64).ln()).sum();
-        let likelihood = Solver::new()
-            .tolerance(TOLERANCE)
-            .posterior(&grounded)?
-            .log_marginal_likelihood();
-        let log_determinant = vec![(log_determinant(&grounded, likelihood) + sizes).into()];
+        let log_determinant = vec![(determinant.value(&slots) + sizes).into()];
         let neighbours = neighbours.clone();
         let factor = Factor::directed(&[neighbours.sites()], move |site, _| {
             match neighbours.of(site).len() {
@@ -68,46 +59,13 @@ impl Process {
     /// The proper conditional autoregression, with precision `D − ρ A` for the degrees `D` and the
     /// adjacency matrix `A`, and `rho` between −1 and 1. A site without neighbours is standard normal.
     ///
-    /// Each evaluation of the model also factorises this precision, for its determinant.
+    /// At each new `rho` the solver also factorises this precision, for its determinant.
     pub fn car(model: &mut Model, neighbours: &Neighbours, rho: impl Into<Coefficient>) -> Self {
-        let mut prior = Model::new();
-        let own = prior.parameter("rho", Prior::uniform(-1.0, 1.0));
-        let rows = car_rows(&mut prior, neighbours, own.into());
-        add_rows(&mut prior, neighbours.sites(), rows.iter().cloned());
-        // The rows' normalisers are part of the likelihood, and all that vary are of the same form.
-        let weights = rows.iter().map(|row| row.1);
-        let constants: f64 = weights.clone().map(|weight| weight.constant.ln()).sum();
-        let varying = weights.filter(|weight| weight.factors[0] != 0).count() as f64;
-        // Chains run at once, and each takes a solver.
-        let (solvers, rho) = (Mutex::new(Vec::new()), rho.into());
-        let determinant = model.derive([rho], move |[rho]| {
-            let spare = solvers.lock().ok().and_then(|mut solvers| solvers.pop());
-            let mut solver = spare.unwrap_or_else(|| Solver::new().tolerance(TOLERANCE));
-            let likelihood = solver
-                .posterior_at(&prior, &[rho.re])
-                .and_then(|mut posterior| {
-                    let slope = if rho.eps == 0.0 {
-                        0.0
-                    } else {
-                        posterior.gradient()?[own]
-                    };
-                    Ok(Dual::new(
-                        posterior.log_marginal_likelihood(),
-                        slope * rho.eps,
-                    ))
-                });
-            solvers
-                .lock()
-                .iter_mut()
-                .for_each(|solvers| solvers.push(std::mem::take(&mut solver)));
-            let likelihood = likelihood.unwrap_or(f64::NAN.into());
-            crate::DualNum::ln(&unexplained(rho)) * varying - likelihood * 2.0
-                + (constants + log_determinant(&prior, 0.0))
-        });
+        let rows = car_rows(model, neighbours, rho.into());
         let field = Undirected {
-            rows: car_rows(model, neighbours, rho),
+            log_determinant: vec![model.log_determinant(neighbours.sites(), &rows)],
+            rows,
             pieces: Vec::new(),
-            log_determinant: vec![determinant],
         };
         Self::undirected(
             Factor::directed(&[neighbours.sites()], |_, _| Spread::Flat),
@@ -192,24 +150,6 @@ fn car_rows(
         Some((vec![(site, 1.0.into())], precision))
     });
     edges.chain(own).collect()
-}
-
-/// Adds flat variables with these rows, whose marginal likelihood then holds their determinant.
-fn add_rows(model: &mut Model, variables: usize, rows: impl Iterator<Item = (Terms, Coefficient)>) {
-    let nodes: Vec<_> = (0..variables).map(|_| model.latent(0.0, Flat)).collect();
-    for (terms, precision) in rows {
-        let mean: crate::Expression = terms
-            .iter()
-            .map(|&(variable, weight)| weight * nodes[variable])
-            .sum();
-        model.potential(mean, Precision(precision));
-    }
-}
-
-/// The log determinant of a model's rows, less the logarithms of their precisions.
-fn log_determinant(model: &Model, log_marginal_likelihood: f64) -> f64 {
-    (model.latent_count() as f64 - model.observed_count() as f64) * TAU.ln()
-        - 2.0 * log_marginal_likelihood
 }
 
 fn lower_triangle(

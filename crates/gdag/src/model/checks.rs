@@ -1,5 +1,7 @@
 //! Faults in how a model was built, and the errors that name their nodes.
 
+use std::cmp::Ordering;
+
 use super::expression::ANY_MODEL;
 use super::noise::Measure;
 use super::{CONSTANT, Coefficient, LIMIT, Model, Role, Term};
@@ -24,30 +26,38 @@ impl Model {
         }
         let subject = node.map_or("the call".into(), |label| label.to_string());
         Error::InvalidArgument(format!(
-            "{subject} multiplies more than four parameters; form the product with `Model::derive`"
+            "{subject} multiplies more than four parameters, or a node by a node; a mean is linear in the nodes, and `Model::derive` forms longer products of parameters"
         ))
     }
 
     #[cold]
-    pub(super) fn check_unusual(&mut self, value: f64, measure: Measure, noise: f64) {
-        let label = self.label(self.len() as u32);
+    pub(super) fn check_unusual(
+        &self,
+        index: u32,
+        value: f64,
+        measure: Measure,
+        noise: f64,
+    ) -> Result<()> {
+        let label = self.label(index);
         let flat = match measure {
             Measure::Precision => noise == 0.0,
             _ => noise == f64::INFINITY,
         };
         if self.len().max(self.edges.len()) >= LIMIT {
-            self.refuse(Error::TooLarge {
+            return Err(Error::TooLarge {
                 what: "nodes or edges",
                 limit: LIMIT as u64,
             });
-        } else if !value.is_finite() {
-            self.refuse(Error::NotFinite {
+        }
+        if !value.is_finite() {
+            return Err(Error::NotFinite {
                 node: label,
                 what: "the value",
                 value,
             });
-        } else if !flat {
-            self.refuse(Error::InvalidPrecision {
+        }
+        if !flat && measure.precision(noise).partial_cmp(&0.0) != Some(Ordering::Greater) {
+            return Err(Error::InvalidPrecision {
                 node: label,
                 measure: measure.name(),
                 value: noise,
@@ -58,6 +68,7 @@ impl Model {
                 },
             });
         }
+        Ok(())
     }
 
     #[cold]
@@ -93,8 +104,10 @@ impl Model {
     /// Finds the first number that these values of the slots make invalid.
     pub(crate) fn check_values(&self, slots: &[f64]) -> Result<()> {
         for (index, node) in (0..).zip(&self.nodes) {
-            let precision = node.precision * slots[node.scale as usize];
-            if node.is_random() && !(precision > 0.0 && precision.is_normal()) {
+            if node.is_random()
+                && let precision = node.precision * slots[node.scale as usize]
+                && !(precision > 0.0 && precision.is_normal())
+            {
                 return Err(Error::InvalidPrecision {
                     node: self.label(index),
                     measure: "precision",

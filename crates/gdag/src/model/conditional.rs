@@ -4,13 +4,17 @@
 pub(super) const LIMIT: usize = (1 << INDEX_BITS) - 1;
 const INDEX_BITS: u32 = 30;
 
+/// What stands in place of the precision of a node that is not normal.
+pub(super) const FAMILY: f64 = -1.0;
+
 /// A node's distribution given its parents.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Conditional {
-    /// What an observed node was seen to be; 0 for a latent one.
+    /// What an observed node was seen to be, or NaN if it is missing; 0 for a latent one.
     pub value: f64,
     pub intercept: f64,
-    /// The precision is this times the value of slot `scale`.
+    /// The precision is this times the value of slot `scale`. For an observation with another
+    /// likelihood it is [`FAMILY`], and `scale` counts among the model's families.
     pub precision: f64,
     pub scale: u32,
     /// [`Self::edges_end`], with [`Self::role`] above its bits. Two nodes then fill a cache line.
@@ -70,9 +74,20 @@ impl Conditional {
         self.precision == f64::INFINITY
     }
 
+    /// Whether the node is normal, with a positive and finite variance.
     #[inline]
     pub fn is_random(&self) -> bool {
-        !self.is_flat() && !self.is_exact()
+        self.precision > 0.0 && !self.is_exact()
+    }
+
+    #[inline]
+    pub fn has_family(&self) -> bool {
+        self.precision == FAMILY
+    }
+
+    #[inline]
+    pub fn is_missing(&self) -> bool {
+        self.value.is_nan()
     }
 }
 

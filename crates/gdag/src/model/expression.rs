@@ -8,7 +8,7 @@ pub(crate) const ANY_MODEL: u32 = 0;
 const MIXED_MODELS: u32 = u32::MAX;
 /// The node of a term that multiplies no node.
 pub(crate) const CONSTANT: u32 = u32::MAX;
-/// Marks a product of more parameters than a [`Coefficient`] holds.
+/// Marks a product of more parameters than a [`Coefficient`] holds, or of two nodes.
 const TOO_MANY_FACTORS: u32 = u32::MAX;
 
 /// A scalar variable of a [`Model`](crate::Model).
@@ -130,6 +130,16 @@ impl Term {
             coefficient: self.coefficient.times(factor),
             ..self
         }
+    }
+
+    /// The product of two terms, which no model accepts if both hold a node.
+    pub(super) fn times_term(self, other: Self) -> Self {
+        let mut product = self.times(other.coefficient);
+        product.node = self.node.min(other.node);
+        if self.node.max(other.node) != CONSTANT {
+            product.coefficient.factors = [TOO_MANY_FACTORS; 4];
+        }
+        product
     }
 }
 

@@ -118,6 +118,7 @@ impl Model {
                         parameters: union(&mut factors.iter().copied()),
                     }
                 }
+                Step::Supplied => Dependence::default(),
                 Step::Derive { inputs, .. } => {
                     let parameters = union(&mut inputs.iter().map(|input| input.1));
                     let set = parameters & correlations;

@@ -2,11 +2,14 @@
 
 mod checks;
 mod conditional;
+mod determinant;
 mod display;
 mod expression;
+mod growth;
 mod influence;
 mod names;
 mod noise;
+mod observations;
 mod operators;
 mod parameters;
 mod simulate;
@@ -16,21 +19,23 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub(crate) use conditional::{Conditional, Edge, Role};
+pub(crate) use determinant::Determinant;
 pub(crate) use expression::CONSTANT;
 pub use expression::{Coefficient, Expression, Linear, Node, Parameter, Term};
 pub use noise::{Exact, Flat, Noise, Precision, Sd, Variance};
+pub(crate) use slots::Jacobian;
 
-use crate::{Error, Result};
+use crate::Error;
 
 use conditional::LIMIT;
 use names::Names;
 use noise::Measure;
 use parameters::Declaration;
-use slots::Slots;
+use slots::Tape;
 
 /// A linear Gaussian DAG: each node is normal about a linear function of earlier nodes.
 ///
-/// Building never fails. The first bad number or foreign handle is reported, with its node, when
+/// Building never fails. The first bad number, foreign handle or lack of memory is reported when
 /// the model is used. A clone accepts the same handles as its original, by position.
 ///
 /// ```
@@ -50,10 +55,13 @@ pub struct Model {
     lineage: Lineage,
     pub(crate) nodes: Vec<Conditional>,
     pub(crate) edges: Vec<Edge>,
-    pub(crate) slots: Slots,
+    pub(crate) slots: Tape,
     /// Terms of the log density that belong to no node, as undirected fields have. Each is a
     /// constant times the value of a slot.
     pub(crate) normalisers: Vec<(f64, u32)>,
+    pub(crate) determinants: Vec<Determinant>,
+    /// The ascending flat nodes that the likelihood is maximised over.
+    pub(crate) maximised: Vec<u32>,
     pub(crate) parameter_values: Vec<f64>,
     parameters: Vec<Declaration>,
     /// Values that the slots have had, on which to count a function's outputs.
@@ -61,6 +69,7 @@ pub struct Model {
     names: Names,
     latent: usize,
     observed: usize,
+    missing: usize,
     error: Option<Error>,
 }
 
@@ -93,14 +102,17 @@ impl Default for Model {
             lineage,
             nodes: Vec::new(),
             edges: Vec::new(),
-            slots: Slots::default(),
+            slots: Tape::default(),
             normalisers: Vec::new(),
+            determinants: Vec::new(),
+            maximised: Vec::new(),
             parameter_values: Vec::new(),
             parameters: Vec::new(),
             trial_values: Vec::new(),
             names: Names::default(),
             latent: 0,
             observed: 0,
+            missing: 0,
             error: None,
         }
     }
@@ -125,30 +137,6 @@ impl Model {
         };
     }
 
-    /// The memory of the nodes and the terms of their means, which is about what a clone needs.
-    pub fn bytes(&self) -> usize {
-        size_of_val(&self.nodes[..]) + size_of_val(&self.edges[..])
-    }
-
-    /// Makes room for so many more nodes and terms of their means. Adding them then cannot run out
-    /// of memory, which would end the process.
-    pub fn reserve(&mut self, nodes: usize, edges: usize) -> Result<()> {
-        let needed = nodes
-            .saturating_mul(size_of::<Conditional>())
-            .saturating_add(edges.saturating_mul(size_of::<Edge>())) as u64;
-        let what = || format!("a model of {nodes} nodes and {edges} edges");
-        gdag_sparse::Memory::default().check(needed, what)?;
-        let reserved = self
-            .nodes
-            .try_reserve_exact(nodes)
-            .and(self.edges.try_reserve_exact(edges));
-        reserved.map_err(|_| Error::OutOfMemory {
-            what: what(),
-            needed,
-            available: 0,
-        })
-    }
-
     /// Adds an unobserved node. The coefficients of a repeated parent are added.
     #[inline]
     pub fn latent(&mut self, mean: impl Linear, noise: impl Noise) -> Node {
@@ -168,8 +156,8 @@ impl Model {
         self.push(Role::Constraint, value, expression, exact)
     }
 
-    /// Says that the variance of `expression` will be asked for, as that of a prediction is. It can
-    /// then be looked up like that of an observation's mean. The distribution stays as it is.
+    /// Says that the variance of `expression` will be asked for at many steps. It can then be looked
+    /// up like that of an observation's mean. The distribution stays as it is.
     pub fn announce(&mut self, expression: impl Linear) {
         self.potential(expression, Flat);
     }
@@ -182,7 +170,9 @@ impl Model {
     /// Gives `node` the name that errors call it by.
     pub fn name(&mut self, node: Node, name: impl Into<String>) -> Node {
         if self.owns(&node.into()) {
-            self.names.insert(node.index, name.into());
+            if let Err(error) = self.names.insert(node.index, name.into()) {
+                self.refuse(error);
+            }
         } else {
             self.refuse(Error::ForeignHandle { node: None });
         }
@@ -242,6 +232,7 @@ impl Model {
             prior.latent += 1;
             prior.observed -= 1;
         }
+        prior.missing = 0;
         prior
     }
 
@@ -269,10 +260,12 @@ impl Model {
             packed: role.with(self.edges.len() as u32),
         };
         let fits = self.len().max(self.edges.len()) < LIMIT;
-        if !(fits && value.is_finite() && precision > 0.0) {
-            self.check_unusual(value, measure, noise.constant);
+        if !(fits && value.is_finite() && precision > 0.0)
+            && let Err(error) = self.check_unusual(index, value, measure, noise.constant)
+        {
+            self.refuse(error);
         }
-        if fits {
+        if fits && (self.nodes.len() < self.nodes.capacity() || self.grow(1, 0)) {
             self.latent += usize::from(role == Role::Latent);
             self.observed +=
                 usize::from(role != Role::Latent && !(role == Role::Potential && node.is_flat()));
@@ -298,7 +291,7 @@ impl Model {
         // Only the first constant is stored as such: adding others to it would round.
         if term.node == CONSTANT && term.coefficient.factors[0] == 0 && *intercept == 0.0 {
             *intercept = coefficient;
-        } else if self.edges.len() < LIMIT {
+        } else if self.edges.len() < self.edges.capacity().min(LIMIT) || self.grow(0, 1) {
             let slot = self
                 .slots
                 .product(term.coefficient.factors, Measure::Precision);
@@ -326,6 +319,15 @@ impl Model {
 
     pub(crate) fn revision(&self) -> Revision {
         (self.lineage.0, self.len())
+    }
+
+    /// The value of an observed parent, or 1 for a constant.
+    #[inline]
+    pub(crate) fn known(&self, parent: u32) -> f64 {
+        match parent {
+            CONSTANT => 1.0,
+            _ => self.nodes[parent as usize].value,
+        }
     }
 
     #[inline]

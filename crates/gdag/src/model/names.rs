@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::Model;
-use crate::Label;
+use crate::{Error, Label, Result};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Names {
@@ -14,8 +14,14 @@ pub(super) struct Names {
 }
 
 impl Names {
-    pub fn insert(&mut self, node: u32, name: String) {
+    pub fn insert(&mut self, node: u32, name: String) -> Result<()> {
+        self.nodes.try_reserve(1).map_err(|_| Error::OutOfMemory {
+            what: format!("naming {} nodes", self.nodes.len()),
+            needed: (2 * self.nodes.len() * size_of::<(u32, String)>()) as u64,
+            available: 0,
+        })?;
         self.nodes.insert(node, name);
+        Ok(())
     }
 
     pub fn get(&self, node: usize) -> Option<String> {

@@ -1,4 +1,4 @@
-//! Arithmetic on handles. Only products that stay linear in the nodes compile.
+//! Arithmetic on handles. Products must stay linear in the nodes.
 
 use std::iter::{Product, Sum};
 use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub, SubAssign};
@@ -143,6 +143,29 @@ scale_from_the_left! {
     Coefficient, Node => Term;
     Coefficient, Term => Term;
     Coefficient, Expression => Expression;
+}
+
+/// Products with a sum, as in `(1.0 - k) * node`. The type does not say whether a sum holds nodes, so
+/// a node times a node is refused only when it is used.
+macro_rules! distribute {
+    ($($left:ty, $right:ty;)*) => {$(
+        impl Mul<$right> for $left {
+            type Output = Expression;
+            fn mul(self, other: $right) -> Expression {
+                let mut product = Expression::new();
+                self.for_each_term(&mut |a| other.for_each_term(&mut |b| product += a.times_term(b)));
+                product
+            }
+        }
+    )*};
+}
+
+distribute! {
+    Expression, Node;
+    Expression, Term;
+    Expression, Expression;
+    Node, Expression;
+    Term, Expression;
 }
 
 macro_rules! one_term {

@@ -120,7 +120,7 @@ impl Model {
     ) -> Vec<Coefficient> {
         let (inputs, function): (_, Function) = (self.inputs(inputs), Arc::new(function));
         self.slots
-            .resume(&self.parameter_values, &mut self.trial_values);
+            .resume(&self.parameter_values, &mut self.trial_values, None);
         let count = function(&slots::arguments(&inputs, &self.trial_values)).len();
         let first = self.slots.derive(inputs, count, function);
         (first..)
@@ -186,6 +186,13 @@ impl Model {
 
     /// Fills `slots` with the value of every slot at these values of the parameters.
     pub(crate) fn evaluate(&self, values: &[f64], slots: &mut Vec<f64>) -> Result<()> {
+        self.admit(values)?;
+        self.slots.evaluate(values, slots);
+        Ok(())
+    }
+
+    /// Checks the model, and that these are values of its parameters.
+    pub(crate) fn admit(&self, values: &[f64]) -> Result<()> {
         self.check()?;
         if values.len() != self.parameters.len() {
             return Err(Error::InvalidArgument(format!(
@@ -195,9 +202,7 @@ impl Model {
             )));
         }
         let mut parameters = self.parameters.iter().zip(values);
-        parameters.try_for_each(|(parameter, &value)| parameter.admit(value))?;
-        self.slots.evaluate(values, slots);
-        Ok(())
+        parameters.try_for_each(|(parameter, &value)| parameter.admit(value))
     }
 }
 

@@ -16,6 +16,8 @@ impl Model {
         let mut slots = Vec::new();
         self.evaluate(&self.parameter_values, &mut slots)?;
         self.check_values(&slots)?;
+        let what = || format!("a draw of {} nodes", self.len());
+        gdag_sparse::Memory::default().check(8 * self.len() as u64, what)?;
         let mut values: Vec<f64> = Vec::with_capacity(self.len());
         for (index, node) in (0..).zip(&self.nodes) {
             if node.is_flat() && node.role() == Role::Potential {

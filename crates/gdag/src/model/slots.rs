@@ -22,23 +22,24 @@ type Product = ([u32; 4], Measure);
 pub(super) enum Step {
     Parameter(usize),
     Product(Product),
+    /// A value that a solver supplies. It is 0 until then.
+    Supplied,
     Derive {
         /// A constant and a slot each.
         inputs: Vec<(f64, u32)>,
-        outputs: usize,
         function: Function,
     },
 }
 
 #[derive(Clone)]
-pub(crate) struct Slots {
+pub(crate) struct Tape {
     pub(super) steps: Vec<(Range<usize>, Step)>,
     products: FxHashMap<Product, u32>,
     /// Consecutive nodes mostly repeat a product, which then needs no hashing.
     last_product: (Product, u32),
 }
 
-impl Default for Slots {
+impl Default for Tape {
     fn default() -> Self {
         Self {
             steps: Vec::new(),
@@ -48,13 +49,13 @@ impl Default for Slots {
     }
 }
 
-impl fmt::Debug for Slots {
+impl fmt::Debug for Tape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} slots", self.len())
     }
 }
 
-impl Slots {
+impl Tape {
     /// Slot 0 always exists and holds 1.
     #[inline]
     pub fn len(&self) -> usize {
@@ -71,6 +72,10 @@ impl Slots {
         self.push(1, Step::Parameter(index))
     }
 
+    pub(super) fn supplied(&mut self) -> u32 {
+        self.push(1, Step::Supplied)
+    }
+
     /// The first of the `count` slots that `function` fills.
     pub(super) fn derive(
         &mut self,
@@ -78,14 +83,7 @@ impl Slots {
         count: usize,
         function: Function,
     ) -> u32 {
-        self.push(
-            count,
-            Step::Derive {
-                inputs,
-                outputs: count,
-                function,
-            },
-        )
+        self.push(count, Step::Derive { inputs, function })
     }
 
     /// The slot of a product of slots, converted from `measure` to a precision.
@@ -112,11 +110,17 @@ impl Slots {
     /// Fills `values` with the value of every slot.
     pub fn evaluate(&self, parameters: &[f64], values: &mut Vec<f64>) {
         values.clear();
-        self.resume(parameters, values);
+        self.resume(parameters, values, None);
     }
 
-    /// Appends the values of the slots that `values` lacks.
-    pub(super) fn resume(&self, parameters: &[f64], values: &mut Vec<f64>) {
+    /// Appends the values of the slots that `values` lacks. A function's run also yields its slopes by
+    /// its first varying input, which are appended to `first_slopes` if that is given.
+    pub fn resume(
+        &self,
+        parameters: &[f64],
+        values: &mut Vec<f64>,
+        mut first_slopes: Option<&mut Vec<f64>>,
+    ) {
         if values.is_empty() {
             values.push(1.0);
         }
@@ -126,41 +130,60 @@ impl Slots {
         for (slots, step) in &self.steps[done..] {
             match step {
                 Step::Parameter(index) => values.push(parameters[*index]),
+                Step::Supplied => values.push(0.0),
                 Step::Product((factors, Measure::Precision)) => {
                     values.push(multiply(factors, values))
                 }
                 Step::Product((factors, measure)) => {
                     values.push(measure.precision(multiply(factors, values)));
                 }
-                Step::Derive {
-                    inputs, function, ..
-                } => {
-                    let outputs = function(&arguments(inputs, values));
-                    // A function that changes its number of outputs leaves them all undefined.
-                    if outputs.len() == slots.len() {
-                        values.extend(outputs.iter().map(|output| output.re));
+                Step::Derive { inputs, function } => {
+                    let seeded = varying(inputs).next().filter(|_| first_slopes.is_some());
+                    let outputs = run(function, inputs, values, seeded, slots.len());
+                    values.extend(outputs.iter().map(|output| output.re));
+                    if let Some(slopes) = first_slopes.as_mut().filter(|_| seeded.is_some()) {
+                        slopes.extend(outputs.iter().map(|output| output.eps));
                     }
-                    values.resize(slots.end, f64::NAN);
                 }
             }
         }
     }
 
+    /// The derivatives of all functions at these `values`. Only one with several varying inputs runs
+    /// again, unless the `first_slopes` are empty.
+    pub fn jacobian(&self, values: &[f64], mut first_slopes: &[f64]) -> Jacobian {
+        let of_step = |(slots, step): &(Range<usize>, Step)| {
+            let Step::Derive { inputs, function } = step else {
+                return Vec::new();
+            };
+            let mut slopes = Vec::new();
+            for input in varying(inputs) {
+                if slopes.is_empty()
+                    && let Some(known) = first_slopes.split_off(..slots.len())
+                {
+                    slopes.extend_from_slice(known);
+                } else {
+                    let outputs = run(function, inputs, values, Some(input), slots.len());
+                    slopes.extend(outputs.iter().map(|output| output.eps));
+                }
+            }
+            slopes
+        };
+        Jacobian(self.steps.iter().map(of_step).collect())
+    }
+
     /// The derivative of each slot by each of the first [`LANES`] parameters.
-    pub fn tangents(&self, values: &[f64]) -> Vec<Lanes<f64>> {
+    pub fn tangents(&self, values: &[f64], jacobian: &Jacobian) -> Vec<Lanes<f64>> {
         let mut tangents = vec![[0.0; LANES]; self.len()];
-        for (slots, step) in &self.steps {
+        for ((slots, step), slopes) in self.steps.iter().zip(&jacobian.0) {
             let (earlier, own) = tangents[..slots.end].split_at_mut(slots.start);
             if let Step::Parameter(index) = step {
                 own[0] = std::array::from_fn(|lane| f64::from(lane == *index));
             }
-            step.for_each_slope(values, |output, input, slope| {
+            step.for_each_slope(values, slopes, own.len(), |output, input, slope| {
                 // A slope that is undefined spoils only the parameters that reach it.
-                for (own, &input) in own[output]
-                    .iter_mut()
-                    .zip(&earlier[input])
-                    .filter(|pair| *pair.1 != 0.0)
-                {
+                let lanes = own[output].iter_mut().zip(&earlier[input]);
+                for (own, &input) in lanes.filter(|pair| *pair.1 != 0.0) {
                     *own += slope * input;
                 }
             });
@@ -169,30 +192,47 @@ impl Slots {
     }
 
     /// Turns derivatives by slot into derivatives by parameter, using `adjoints` as scratch.
-    pub fn gradient(&self, values: &[f64], adjoints: &mut [f64], gradient: &mut [f64]) {
-        for (slots, step) in self.steps.iter().rev() {
+    pub fn pull_back(
+        &self,
+        values: &[f64],
+        jacobian: &Jacobian,
+        adjoints: &mut [f64],
+        gradient: &mut [f64],
+    ) {
+        for ((slots, step), slopes) in self.steps.iter().zip(&jacobian.0).rev() {
             let (earlier, own) = adjoints[..slots.end].split_at_mut(slots.start);
-            // An unused slot may be undefined, which must not spoil the gradient.
-            if own.iter().all(|&adjoint| adjoint == 0.0) {
-                continue;
-            }
             if let Step::Parameter(index) = step {
                 gradient[*index] = own[0];
             }
-            step.for_each_slope(values, |output, input, slope| {
+            step.for_each_slope(values, slopes, own.len(), |output, input, slope| {
+                // An unused slot may be undefined, which must not spoil the gradient.
                 if own[output] != 0.0 {
                     earlier[input] += own[output] * slope;
                 }
             });
         }
     }
+
+    /// The same without a Jacobian at hand.
+    pub fn gradient(&self, values: &[f64], adjoints: &mut [f64], gradient: &mut [f64]) {
+        self.pull_back(values, &self.jacobian(values, &[]), adjoints, gradient);
+    }
 }
+
+/// For each step that is a function, the slopes of its outputs by each varying input in turn.
+pub(crate) struct Jacobian(Vec<Vec<f64>>);
 
 impl Step {
     /// Visits the derivative of each of the step's outputs, by position, by each slot that it reads.
-    fn for_each_slope(&self, values: &[f64], mut visit: impl FnMut(usize, usize, f64)) {
+    fn for_each_slope(
+        &self,
+        values: &[f64],
+        slopes: &[f64],
+        outputs: usize,
+        mut visit: impl FnMut(usize, usize, f64),
+    ) {
         match self {
-            Self::Parameter(_) => {}
+            Self::Parameter(_) | Self::Supplied => {}
             Self::Product((factors, measure)) => {
                 let slope = measure.slope(multiply(factors, values));
                 for (position, &factor) in factors.iter().enumerate() {
@@ -201,23 +241,37 @@ impl Step {
                     visit(0, factor as usize, slope * multiply(&others, values));
                 }
             }
-            Self::Derive {
-                inputs,
-                outputs,
-                function,
-            } => {
-                for (position, &(constant, slot)) in
-                    inputs.iter().enumerate().filter(|input| input.1.1 != 0)
-                {
-                    let mut arguments = arguments(inputs, values);
-                    arguments[position].eps = constant;
-                    for (output, value) in (0..*outputs).zip(function(&arguments)) {
-                        visit(output, slot as usize, value.eps);
+            Self::Derive { inputs, .. } => {
+                for (input, slopes) in varying(inputs).zip(slopes.chunks(outputs.max(1))) {
+                    for (output, &slope) in slopes.iter().enumerate() {
+                        visit(output, inputs[input].1 as usize, slope);
                     }
                 }
             }
         }
     }
+}
+
+/// The positions of the inputs that depend on the parameters.
+fn varying(inputs: &[(f64, u32)]) -> impl Iterator<Item = usize> {
+    (0..inputs.len()).filter(|&input| inputs[input].1 != 0)
+}
+
+/// A function's `count` outputs, with their derivatives by the slot of the `seeded` input.
+fn run(
+    function: &Function,
+    inputs: &[(f64, u32)],
+    values: &[f64],
+    seeded: Option<usize>,
+    count: usize,
+) -> Vec<Dual> {
+    let mut arguments = arguments(inputs, values);
+    if let Some(input) = seeded {
+        arguments[input].eps = inputs[input].0;
+    }
+    // A function that changes its number of outputs leaves them all undefined.
+    let outputs = Some(function(&arguments)).filter(|outputs| outputs.len() == count);
+    outputs.unwrap_or_else(|| vec![Dual::new(f64::NAN, f64::NAN); count])
 }
 
 #[inline]

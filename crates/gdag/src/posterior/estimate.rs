@@ -3,11 +3,12 @@
 //! Given all other nodes, `xᵢ` has the variance `1/Kᵢᵢ` and the mean `xᵢ − (K x)ᵢ/Kᵢᵢ`, where `x`
 //! counts from the posterior mean. Only the variance of that mean is left to estimate.
 
-use gdag_sparse::{LANES, Lanes, NONE};
+use gdag_sparse::NONE;
 use rand::Rng;
 
 use super::Posterior;
-use crate::engine::{Engine, on_system};
+use crate::engine::{Either, on_system};
+use crate::rows::Structure;
 use crate::{Error, Result};
 
 /// With fewer draws the standard errors would themselves be too rough to go by.
@@ -53,7 +54,7 @@ impl Posterior<'_> {
     }
 
     fn estimate(
-        &mut self,
+        &self,
         draws: usize,
         next_seed: &mut dyn FnMut() -> u64,
     ) -> Result<EstimatedVariances> {
@@ -62,25 +63,26 @@ impl Posterior<'_> {
                 "estimating variances takes at least {LEAST_DRAWS} draws, not {draws}"
             )));
         }
-        let context = self.engine.context(self.request);
-        let size = context.rows.structure.size();
-        let bytes = (2 * size_of::<Lanes<f64>>() + 5 * size_of::<f64>()) * size;
+        let (either, context) = self.engine.for_draws(self.request)?;
+        let (structure, size) = (context.blocks.structure, context.blocks.structure.size());
         context
             .memory
-            .check(bytes as u64, || "estimating the variances".into())?;
-        let (known, means) = (conditional_variances(self.engine), self.means());
-        let mut explained = vec![0.0; size];
-        for done in (0..draws).step_by(LANES) {
-            let deviations = self.deviations(LANES.min(draws - done), next_seed, &means)?;
-            let forces = times_precision(self.engine, &deviations);
-            for (column, sum) in explained.iter_mut().enumerate() {
-                for (deviation, force) in deviations[column].iter().zip(forces[column]) {
-                    *sum += (deviation - known[column] * force).powi(2) / draws as f64;
+            .check(48 * size as u64, || "estimating the variances".into())?;
+        let (known, mut explained) = (conditional_variances(structure, either), vec![0.0; size]);
+        self.for_each_deviation(draws, next_seed, &mut |deviation| {
+            let x: Vec<f64> = (0..size).map(|column| deviation.get(column)).collect();
+            let mut means = x.clone();
+            for (column, row, value) in entries(structure, either) {
+                means[row] -= known[row] * value * x[column];
+                if row != column {
+                    means[column] -= known[column] * value * x[row];
                 }
             }
-        }
-        let context = self.engine.context(self.request);
-        for &column in &context.rows.structure.determined {
+            for (sum, mean) in explained.iter_mut().zip(means) {
+                *sum += mean * mean / draws as f64;
+            }
+        })?;
+        for &column in &structure.determined {
             explained[column as usize] = 0.0;
         }
         let values: Vec<f64> = known.iter().zip(&explained).map(|(a, b)| a + b).collect();
@@ -89,58 +91,30 @@ impl Posterior<'_> {
             .iter_mut()
             .for_each(|part| *part *= (2.0 / draws as f64).sqrt());
         Ok(EstimatedVariances {
-            values: context.of_latent_nodes(&values),
-            standard_errors: context.of_latent_nodes(&explained),
+            values: self.of_latent_nodes(&values),
+            standard_errors: self.of_latent_nodes(&explained),
         })
-    }
-
-    /// Up to [`LANES`] draws less the `means`, by column. Spare lanes hold zeros.
-    fn deviations(
-        &mut self,
-        count: usize,
-        next_seed: &mut dyn FnMut() -> u64,
-        means: &[f64],
-    ) -> Result<Vec<Lanes<f64>>> {
-        let draws = self.draw(count, next_seed)?;
-        let structure = &self.engine.structure;
-        let mut deviations = vec![[0.0; LANES]; structure.size()];
-        for (node, &column) in structure.column_of.iter().enumerate() {
-            if let Some(lanes) = deviations.get_mut(column as usize) {
-                for (lane, draw) in lanes.iter_mut().zip(&draws) {
-                    *lane = draw.values[node] - means[node];
-                }
-            }
-        }
-        Ok(deviations)
     }
 }
 
 /// The assembled matrix, as `(column, row, value)` on and below the diagonal.
-fn entries(engine: &Engine) -> impl Iterator<Item = (usize, usize, f64)> {
-    let pairs = engine.structure.analysis.lower().pairs().enumerate();
-    pairs.map(|(entry, (column, row))| {
-        (
-            column as usize,
-            row as usize,
-            on_system!(engine.active(), |system| system.entry(entry)),
-        )
+fn entries(structure: &Structure, either: Either<'_>) -> impl Iterator<Item = (usize, usize, f64)> {
+    let pairs = structure.analysis.lower().pairs().enumerate();
+    pairs.map(move |(entry, (column, row))| {
+        let value = on_system!(either, |system| system.entry(entry));
+        (column as usize, row as usize, value)
     })
 }
 
 /// `1/Kᵢᵢ`, or zero where the estimate must be the plain mean square: an exact row fixes a column
-/// given the others, and a draw does not hold the partial sums of a long row.
-fn conditional_variances(engine: &Engine) -> Vec<f64> {
-    let mut is_node = vec![false; engine.structure.size()];
-    for &column in engine
-        .structure
-        .column_of
-        .iter()
-        .filter(|&&column| column != NONE)
-    {
+/// given the others, as the partial sums of a long row do.
+fn conditional_variances(structure: &Structure, either: Either<'_>) -> Vec<f64> {
+    let mut is_node = vec![false; structure.size()];
+    for &column in structure.column_of.iter().filter(|&&column| column != NONE) {
         is_node[column as usize] = true;
     }
     let mut precisions = vec![0.0; is_node.len()];
-    for (column, row, value) in entries(engine) {
+    for (column, row, value) in entries(structure, either) {
         if !(is_node[column] && is_node[row]) {
             (precisions[column], precisions[row]) = (f64::INFINITY, f64::INFINITY);
         } else if column == row {
@@ -148,18 +122,4 @@ fn conditional_variances(engine: &Engine) -> Vec<f64> {
         }
     }
     precisions.into_iter().map(f64::recip).collect()
-}
-
-/// `K x`, which is right wherever the conditional variance is not zero.
-fn times_precision(engine: &Engine, x: &[Lanes<f64>]) -> Vec<Lanes<f64>> {
-    let mut product = vec![[0.0; LANES]; x.len()];
-    for (column, row, value) in entries(engine) {
-        for lane in 0..LANES {
-            product[row][lane] += value * x[column][lane];
-            if row != column {
-                product[column][lane] += value * x[row][lane];
-            }
-        }
-    }
-    product
 }

@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use gdag_sparse::{Analysis, Buffer, Memory, Pattern, Result, narrow};
-use rayon::prelude::*;
+use gdag_sparse::{Analysis, Buffer, Memory, Pattern, Result, narrow, parallel};
 
 use super::layout::{Chunk, ExactRow, Layout, pairs};
 use super::lower::{Kind, Rows, Source};
-use super::scatter::{Scatter, Slots};
-use super::{RUN, front};
+use super::scatter::{Assignment, Scatter};
+use super::{front, tabulate};
 
 /// The least and the most work in a chunk, in products, and the number of chunks to aim for.
 const CHUNK_WORK: Range<usize> = 16_384..131_072;
@@ -48,11 +47,7 @@ pub(super) fn arrange(rows: &Rows, analysis: &dyn Analysis, memory: Memory) -> R
             .min()
             .unwrap_or(0)
     };
-    let firsts: Vec<u32> = (0..count)
-        .into_par_iter()
-        .with_min_len(RUN)
-        .map(first)
-        .collect();
+    let firsts = tabulate(count, first);
     let by_first = Pattern::from_pairs(column_of.len() + 1, firsts.iter().copied().zip(0..));
     let order = by_first.indices();
     let lengths = order
@@ -83,10 +78,15 @@ pub(super) fn arrange(rows: &Rows, analysis: &dyn Analysis, memory: Memory) -> R
         let exact = part.fill(rows, &order[part.chunk.rows.clone()], column_of);
         (exact, part.slots(owned[0]..owned[1], lower))
     };
-    let parts = parts.collect::<Vec<_>>().into_par_iter();
-    let (exact, (vector, matrix)): (Vec<_>, _) = parts.zip(owned.par_windows(2)).map(fill).unzip();
+    let parts = parts.collect::<Vec<_>>().into_iter().zip(owned.windows(2));
+    let (exact, (vector, matrix)): (Vec<_>, _) = parallel::map(parts, fill).into_iter().unzip();
     let mut exact: Vec<(u32, ExactRow)> = exact.into_iter().flatten().collect();
-    exact.par_sort_unstable_by_key(|&(row, _)| row);
+    exact.sort_by_key(|&(row, _)| row);
+    let mut sites = 0;
+    for chunk in &mut chunks {
+        let count = chunk.rows_before(Kind::Exact) - chunk.rows_before(Kind::Site);
+        (chunk.sites, sites) = (sites..sites + count, sites + count);
+    }
     Ok(Layout {
         chunks,
         nodes,
@@ -105,6 +105,7 @@ fn cut(lengths: impl Iterator<Item = usize>, total_work: usize) -> Vec<Chunk> {
     let empty_at = |row: usize, entry: usize| Chunk {
         rows: row..row,
         entries: entry..entry,
+        sites: 0..0,
         batches: Vec::new(),
     };
     let (mut chunks, mut last, mut work) = (Vec::new(), empty_at(0, 0), 0);
@@ -150,7 +151,7 @@ impl Part<'_> {
                 (self.columns[end], self.sources[end]) = (column, source.0);
                 end += 1;
             }
-            if matches!(origin.kind, Kind::Exact | Kind::PartialSum) {
+            if origin.kind.is_exact() {
                 let first = self.chunk.entries.start + start;
                 let placed = ExactRow {
                     kind: origin.kind,
@@ -165,12 +166,12 @@ impl Part<'_> {
     }
 
     /// The slots of a chunk that owns these `columns`, for a vector and for the matrix.
-    fn slots(&self, columns: Range<usize>, lower: &Pattern) -> (Slots, Slots) {
+    fn slots(&self, columns: Range<usize>, lower: &Pattern) -> (Assignment, Assignment) {
         let batches = self.chunk.batches.iter();
         let products = batches.map(|&(_, len, count)| count * pairs(len)).sum();
         let entries = lower.starts()[columns.start]..lower.starts()[columns.end];
-        let mut matrix = Slots::new(entries, products);
-        let mut vector = Slots::new(columns, self.columns.len());
+        let mut matrix = Assignment::new(entries, products);
+        let mut vector = Assignment::new(columns, self.columns.len());
         self.chunk.for_each_row(|row| {
             let (own, limit) = (row.of(self.columns), ADDITIONS * (row.len as u32 + 1));
             for (p, &column) in own.iter().enumerate() {

@@ -1,7 +1,7 @@
 //! The rows, arranged for passes over them: sorted by their first column, cut into chunks that are
 //! tasks, and within a chunk into batches of one kind and length.
 
-use std::ops::Range;
+use std::ops::{Range, RangeBounds};
 
 use gdag_sparse::Buffer;
 
@@ -16,7 +16,7 @@ pub(crate) struct Layout {
     pub constants: Buffer<u32>,
     /// The ascending columns of each row in turn.
     pub columns: Buffer<u32>,
-    /// What each entry's [`Source`](super::Source) holds.
+    /// What each entry's [`Source`](super::lower::Source) holds.
     pub sources: Buffer<u32>,
     /// Takes each entry to its column of a vector.
     pub vector: Scatter,
@@ -37,6 +37,8 @@ pub(crate) struct ExactRow {
 pub(crate) struct Chunk {
     pub rows: Range<usize>,
     pub entries: Range<usize>,
+    /// Its rows of the kind [`Kind::Site`], counted among all such rows.
+    pub sites: Range<usize>,
     /// The kind, length and number of the rows of each batch.
     pub(super) batches: Vec<(Kind, usize, usize)>,
 }
@@ -52,6 +54,22 @@ pub(crate) struct Row {
 }
 
 impl Row {
+    const FIRST: Self = Self {
+        kind: Kind::Random,
+        index: 0,
+        len: 0,
+        first_entry: 0,
+        first_pair: 0,
+    };
+
+    /// Moves on by so many rows of this length.
+    #[inline(always)]
+    fn skip(&mut self, rows: usize) {
+        self.index += rows;
+        self.first_entry += rows * self.len;
+        self.first_pair += rows * pairs(self.len);
+    }
+
     /// The row's part of its chunk's values by entry.
     #[inline(always)]
     pub fn of<V>(self, entries: &[V]) -> &[V] {
@@ -95,40 +113,50 @@ impl Chunk {
             .unwrap_or(0)
     }
 
+    /// The rows of these `kinds`, for passes that are not worth unrolling.
+    #[inline(always)]
+    pub fn rows_of(&self, kinds: impl RangeBounds<Kind>) -> impl Iterator<Item = Row> {
+        let (mut batches, mut left, mut next) = (self.batches.iter(), 0, Row::FIRST);
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                while left == 0 {
+                    (next.kind, next.len, left) = *batches.next()?;
+                    if !kinds.contains(&next.kind) {
+                        next.skip(std::mem::take(&mut left));
+                    }
+                }
+                let row = next;
+                next.skip(1);
+                left -= 1;
+                Some(row)
+            },
+        )
+    }
+
     /// Visits the rows. Short ones get their own copies of an inlined `visit`, with its loops
     /// unrolled.
     #[inline(always)]
     pub fn for_each_row(&self, mut visit: impl FnMut(Row)) {
-        let mut next = Row {
-            kind: Kind::Random,
-            index: 0,
-            len: 0,
-            first_entry: 0,
-            first_pair: 0,
-        };
+        let mut next = Row::FIRST;
         for &(kind, len, count) in &self.batches {
             macro_rules! batch {
-                ($kind:expr, $len:expr) => {
+                ($len:expr) => {{
+                    (next.kind, next.len) = (kind, $len);
                     for _ in 0..count {
-                        visit(Row {
-                            kind: $kind,
-                            len: $len,
-                            ..next
-                        });
-                        next.index += 1;
-                        next.first_entry += $len;
-                        next.first_pair += pairs($len);
+                        visit(next);
+                        next.skip(1);
                     }
-                };
+                }};
             }
-            match (kind, len) {
-                (Kind::Random, 1) => batch!(Kind::Random, 1),
-                (Kind::Random, 2) => batch!(Kind::Random, 2),
-                (Kind::Random, 3) => batch!(Kind::Random, 3),
-                (Kind::Random, 4) => batch!(Kind::Random, 4),
-                (Kind::Random, 5) => batch!(Kind::Random, 5),
-                (Kind::Random, 6) => batch!(Kind::Random, 6),
-                _ => batch!(kind, len),
+            match len {
+                1 => batch!(1),
+                2 => batch!(2),
+                3 => batch!(3),
+                4 => batch!(4),
+                5 => batch!(5),
+                6 => batch!(6),
+                _ => batch!(len),
             }
         }
     }

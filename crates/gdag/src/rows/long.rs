@@ -11,7 +11,7 @@ use gdag_sparse::{Analysis, NONE, Pattern};
 use super::lower::{Kind, Origin, Rows, Source};
 
 /// Shorter rows stay whole.
-pub(super) const LONG: usize = 128;
+pub(crate) const LONG: usize = 128;
 
 /// Long rows that share their variables, as covariates do, share their fill too. They stay whole
 /// unless they are this many times as long as they are many.

@@ -4,11 +4,13 @@ use gdag_sparse::{NONE, Pattern};
 
 use super::long::LONG;
 use crate::Model;
-use crate::model::{CONSTANT, Role};
+use crate::model::{CONSTANT, Conditional, Role};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Kind {
     Random,
+    /// An observation with another likelihood.
+    Site,
     Exact,
     /// An exact row that defines a partial sum of a long row.
     PartialSum,
@@ -17,12 +19,17 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Self; 4] = [
+    pub const ALL: [Self; 5] = [
         Self::Random,
+        Self::Site,
         Self::Exact,
         Self::PartialSum,
         Self::Multiplier,
     ];
+
+    pub fn is_exact(self) -> bool {
+        matches!(self, Self::Exact | Self::PartialSum)
+    }
 }
 
 /// Where an entry of a row gets its coefficient: a fixed number, or minus the sum of a list of the
@@ -85,54 +92,48 @@ impl Rows {
             .zip(sources.iter().copied())
     }
 
-    /// For each exact row, a variable that it can be solved for, or [`NONE`]: a deterministic node's
-    /// own, or one that no other exact row mentions and whose coefficient is a number other than 0.
-    pub fn subjects(
+    /// For each exact row, an entry whose variable it can be solved for: a deterministic node's own,
+    /// or one that no other exact row mentions and whose edge is [plain](is_plain).
+    pub fn solved_for(
         &self,
         model: &Model,
         (variable_of, next_edge): (&[u32], &[u32]),
         variables: usize,
-    ) -> Vec<u32> {
-        let exact =
-            || (0..self.origins.len()).filter(|&row| self.origins[row].kind != Kind::Random);
+    ) -> Vec<Option<(u32, Source)>> {
+        let exact = || (0..self.origins.len()).filter(|&row| self.origins[row].kind.is_exact());
         let mut rows_of = vec![0u32; variables];
-        exact()
-            .flat_map(|row| &self.variables[row])
-            .for_each(|&variable| rows_of[variable as usize] += 1);
-        let subject = |row: usize| {
+        for &variable in exact().flat_map(|row| &self.variables[row]) {
+            rows_of[variable as usize] += 1;
+        }
+        // A fixed effect may be held, and then cannot give way.
+        for &node in &model.maximised {
+            rows_of[variable_of[node as usize] as usize] = 0;
+        }
+        let find = |row: usize| {
             let Origin { node, kind, .. } = self.origins[row];
-            let is_plain = |edge: usize| {
-                next_edge[edge] == NONE
-                    && model.edges[edge].slot == 0
-                    && model.edges[edge].coefficient != 0.0
-            };
             let serves = |&(variable, source): &(u32, Source)| match variable_of[node as usize] {
-                NONE => {
+                NONE => source.edge().is_some_and(|edge| {
                     rows_of[variable as usize] == 1
-                        && source.edge().is_some_and(|edge| is_plain(edge as usize))
-                }
+                        && next_edge[edge as usize] == NONE
+                        && is_plain(model, edge)
+                }),
                 own => variable == own,
             };
             self.entries(row)
                 .find(serves)
                 .filter(|_| kind == Kind::Exact)
-                .map_or(NONE, |(variable, _)| variable)
         };
-        exact().map(subject).collect()
+        exact().map(find).collect()
     }
 
     /// Gives each exact row its multiplier, numbered from `variables`, and returns the new count.
     pub fn add_multipliers(&mut self, variables: usize) -> usize {
-        if self
-            .origins
-            .iter()
-            .all(|origin| origin.kind == Kind::Random)
-        {
+        if !self.origins.iter().any(|origin| origin.kind.is_exact()) {
             return variables;
         }
         let (rows, mut next) = (std::mem::take(self), variables as u32);
         for (row, &origin) in rows.origins.iter().enumerate() {
-            let multiplier = (origin.kind != Kind::Random).then_some((next, Source::ONE));
+            let multiplier = origin.kind.is_exact().then_some((next, Source::ONE));
             self.push(origin, rows.entries(row).chain(multiplier));
             if multiplier.is_some() {
                 self.push(
@@ -147,6 +148,23 @@ impl Rows {
             }
         }
         next as usize
+    }
+}
+
+/// Whether an edge's coefficient is a number other than 0.
+pub(super) fn is_plain(model: &Model, edge: u32) -> bool {
+    let edge = &model.edges[edge as usize];
+    edge.slot == 0 && edge.coefficient != 0.0
+}
+
+/// The kind of a node's row, if it has one.
+#[inline]
+pub(super) fn kind_of(node: &Conditional) -> Option<Kind> {
+    match node {
+        _ if node.is_random() => Some(Kind::Random),
+        _ if node.has_family() => Some(Kind::Site),
+        _ if node.is_exact() && !node.is_missing() => Some(Kind::Exact),
+        _ => None,
     }
 }
 
@@ -214,12 +232,7 @@ pub(super) fn lower(model: &Model, omitted: &[u32]) -> Lowered {
         if node.is_flat() && node.role() == Role::Potential && entries.len() <= LONG {
             announced.push(entries.iter().map(|entry| entry.0));
         }
-        if has_row && !node.is_flat() {
-            let kind = if node.is_exact() {
-                Kind::Exact
-            } else {
-                Kind::Random
-            };
+        if let Some(kind) = kind_of(node).filter(|_| has_row) {
             rows.push(
                 Origin {
                     node: index,

@@ -7,8 +7,7 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use gdag_sparse::{Pattern, Result, Scalar, narrow, two_sum};
-use rayon::prelude::*;
+use gdag_sparse::{Pattern, Result, Scalar, narrow, parallel, two_sum};
 use rustc_hash::FxHashMap;
 
 use super::front;
@@ -32,7 +31,7 @@ struct Share {
 }
 
 /// Hands out one chunk's slots.
-pub(super) struct Slots {
+pub(super) struct Assignment {
     owned: Range<usize>,
     slots: Vec<u32>,
     spill_targets: Vec<u32>,
@@ -40,7 +39,7 @@ pub(super) struct Slots {
     additions: Vec<u32>,
 }
 
-impl Slots {
+impl Assignment {
     pub fn new(owned: Range<usize>, contributions: usize) -> Self {
         Self {
             additions: vec![0; owned.len()],
@@ -96,9 +95,9 @@ pub(crate) struct Part<'a, V> {
 
 impl Scatter {
     /// Joins the chunks' slots. Their owned ranges must cover the array in order.
-    pub(super) fn new(chunks: Vec<Slots>) -> Result<Self> {
+    pub(super) fn new(chunks: Vec<Assignment>) -> Result<Self> {
         let mut scatter = Self::default();
-        for Slots {
+        for Assignment {
             owned,
             slots,
             spill_targets,
@@ -116,7 +115,7 @@ impl Scatter {
         let mut order: Vec<u32> =
             (0..narrow(scatter.spill_len(), "partial sums in the assembly")?).collect();
         let target = |&slot: &u32| scatter.spill_targets[slot as usize] as usize;
-        order.par_sort_by_key(target);
+        order.sort_by_key(target);
         let before = |end: usize| order.partition_point(|slot| target(slot) < end);
         let collected = |share: &Share| {
             order[before(share.owned.start)..before(share.owned.end)]
@@ -165,24 +164,21 @@ impl Scatter {
         let mut rest = sums;
         let owned = |share: &Share| front(&mut rest, share.owned.len());
         let owned: Vec<_> = self.shares.iter().map(owned).collect();
-        owned
-            .into_par_iter()
-            .enumerate()
-            .for_each(|(chunk, owned)| {
-                let target = |slot: u32| self.spill_targets[slot as usize] as usize;
-                for slots in self.collected[chunk].chunk_by(|&a, &b| target(a) == target(b)) {
-                    let sum = &mut owned[target(slots[0]) - self.shares[chunk].owned.start];
-                    let mut errors = [T::ZERO; N];
-                    for &slot in slots {
-                        for n in 0..N {
-                            let lost;
-                            (sum[n], lost) = two_sum(sum[n], spill[slot as usize][n]);
-                            errors[n] += lost;
-                        }
+        parallel::for_each(owned.into_iter().enumerate(), |(chunk, owned)| {
+            let target = |slot: u32| self.spill_targets[slot as usize] as usize;
+            for slots in self.collected[chunk].chunk_by(|&a, &b| target(a) == target(b)) {
+                let sum = &mut owned[target(slots[0]) - self.shares[chunk].owned.start];
+                let mut errors = [T::ZERO; N];
+                for &slot in slots {
+                    for n in 0..N {
+                        let lost;
+                        (sum[n], lost) = two_sum(sum[n], spill[slot as usize][n]);
+                        errors[n] += lost;
                     }
-                    (0..N).for_each(|n| sum[n] += errors[n]);
                 }
-            });
+                (0..N).for_each(|n| sum[n] += errors[n]);
+            }
+        });
     }
 
     /// The reverse: calls `read` with a chunk's slot numbers, and the `values` by slot.
@@ -191,7 +187,7 @@ impl Scatter {
         &self,
         chunk: usize,
         values: &[T],
-        read: impl FnOnce(&[u32], &[T]) -> R,
+        read: impl FnOnce((&[u32], &[T])) -> R,
     ) -> R {
         let Share {
             owned,
@@ -207,7 +203,7 @@ impl Scatter {
                 for (value, &target) in others.iter_mut().zip(&self.spill_targets[spill.clone()]) {
                     *value = values[target as usize];
                 }
-                read(slots, local)
+                read((slots, local))
             },
         )
     }
@@ -216,13 +212,13 @@ impl Scatter {
 impl<V: bytemuck::Pod> Part<'_, V> {
     /// Calls `add` with the slot of each contribution, and zeroed sums by slot.
     #[inline(always)]
-    pub fn fill<R>(self, add: impl FnOnce(&[u32], &mut [V]) -> R) -> R {
+    pub fn fill<R>(self, add: impl FnOnce((&[u32], &mut [V])) -> R) -> R {
         with_local(
             self.owned.len() + self.spill.len(),
             #[inline(always)]
             |local: &mut [V]| {
                 local.fill(V::zeroed());
-                let result = add(self.slots, local);
+                let result = add((self.slots, local));
                 let (owned, spill) = local.split_at(self.owned.len());
                 self.owned.copy_from_slice(owned);
                 self.spill.copy_from_slice(spill);

@@ -4,22 +4,21 @@
 //! also keeps the matrix well conditioned. An exact row pins down its vaguest variable by the
 //! others, so the second vaguest sets its scale.
 
-use gdag_sparse::log_product;
-use rayon::prelude::*;
+use gdag_sparse::{log_product, parallel};
 
-use super::{Chunk, Kind, Numbers, Part, RUN, Structure};
+use super::{Kind, Numbers, RUN, Sites, Structure};
 
 /// A chain of exact rows can shrink variances without end while its means stay as they are. The
 /// stand-ins follow only this far, since rounding the means would outweigh tighter ones.
 const LEAST_RELATIVE_SD: f64 = 1e-10;
 
 /// Sets the weight of each exact row, and scales its multiplier to a magnitude of about 1.
-pub(super) fn choose(structure: &Structure, numbers: &mut Numbers) {
+pub(super) fn choose(structure: &Structure, numbers: &mut Numbers, sites: Sites<'_>) {
     let layout = &structure.layout;
     if layout.exact.is_empty() {
         return;
     }
-    let mut variances = conditional_variances(structure, numbers);
+    let mut variances = conditional_variances(structure, numbers, sites);
     let typical = geometric_mean(&variances);
     for row in &layout.exact {
         let entries = row.entries.clone().filter(|&entry| entry != row.multiplier);
@@ -75,42 +74,37 @@ fn geometric_mean(variances: &[f64]) -> f64 {
             ),
         )
     };
-    let (counts, logarithms): (Vec<usize>, Vec<f64>) =
-        variances.par_chunks(RUN).map(of_run).unzip();
+    let (counts, logarithms): (Vec<usize>, Vec<f64>) = parallel::map(variances.chunks(RUN), of_run)
+        .into_iter()
+        .unzip();
     (logarithms.iter().sum::<f64>() / counts.iter().sum::<usize>().max(1) as f64).exp()
 }
 
 /// The variance of each variable given all others, by the random rows alone.
-fn conditional_variances(structure: &Structure, numbers: &Numbers) -> Vec<f64> {
+fn conditional_variances(structure: &Structure, numbers: &Numbers, sites: Sites<'_>) -> Vec<f64> {
     let (chunks, scatter) = (&structure.layout.chunks, &structure.layout.vector);
     let (mut precisions, mut spill) = (
         vec![[0.0]; structure.size()],
         vec![[0.0]; scatter.spill_len()],
     );
-    let add = |(chunk, part): (&Chunk, Part<'_, [f64; 1]>)| {
-        let own = numbers.of(structure, chunk);
-        part.fill(|slots, precisions| {
-            chunk.for_each_row(|row| {
-                if row.kind == Kind::Random {
-                    for (&slot, a) in row.of(slots).iter().zip(row.of(own.coefficients)) {
-                        precisions[slot as usize][0] += own.weight(row) * a * a;
-                    }
+    let parts = chunks
+        .iter()
+        .zip(scatter.parts(&mut precisions, &mut spill));
+    parallel::for_each(parts, |(chunk, part)| {
+        let own = numbers.of(structure, chunk, sites);
+        part.fill(|(slots, precisions)| {
+            for row in chunk.rows_of(..Kind::Exact) {
+                for (&slot, a) in row.of(slots).iter().zip(row.of(own.coefficients)) {
+                    precisions[slot as usize][0] += own.weight(row).abs() * a * a;
                 }
-            })
+            }
         })
-    };
-    chunks
-        .par_iter()
-        .zip(scatter.parts(&mut precisions, &mut spill))
-        .for_each(add);
+    });
     scatter.collect(&mut precisions, &mut spill);
     let mut values = precisions.into_flattened();
     for &(column, term) in &structure.cross.by_column {
         values[column as usize] += numbers.cross.magnitude(&structure.cross, term as usize);
     }
-    values
-        .par_iter_mut()
-        .with_min_len(RUN)
-        .for_each(|value| *value = value.recip());
+    values.iter_mut().for_each(|value| *value = value.recip());
     values
 }

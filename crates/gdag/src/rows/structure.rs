@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use gdag_sparse::{Analysis, Backend, Cost, Graph, NONE, Pattern, Problem, Settings};
-use rayon::prelude::*;
 
 use super::arrange::arrange;
 use super::cross::CrossProducts;
-use super::layout::Layout;
-use super::lower::{Kind, Lowered, Rows, lower};
-use super::{RUN, long};
+use super::layout::{Chunk, Layout};
+use super::lower::{Kind, Lowered, Rows, is_plain, kind_of, lower};
+use super::{all, long, tabulate};
 use crate::model::{Conditional, Role};
 use crate::{Error, Model, Result};
 
@@ -27,26 +26,49 @@ pub(crate) struct Structure {
     pub column_of: Vec<u32>,
     /// The columns that exact rows fix outright.
     pub determined: Vec<u32>,
-    /// The number of latent nodes less that of nodes that are not flat.
+    /// The columns of the nodes that the likelihood is maximised over.
+    pub fixed: Vec<u32>,
+    /// Their entries off the diagonal: the position, the other column unless that is one of them
+    /// too, and the index in `fixed`.
+    pub fixed_entries: Vec<(u32, u32, u32)>,
+    /// The number of latent nodes less that of normal and exact rows.
     pub excess: f64,
     /// The number of latent nodes less that of exact nodes.
     pub dimension: f64,
     next_edge: Vec<u32>,
-    node_shapes: Vec<(u32, u8)>,
+    /// The edges that the order relies on to be plain.
+    plain_edges: Vec<u32>,
+    node_shapes: Vec<Shape>,
     parents: Vec<u32>,
 }
 
 /// What the structure depends on in a node.
-#[inline]
-fn shape(node: &Conditional) -> (u32, u8) {
-    let flags = u8::from(node.role() == Role::Latent)
-        | u8::from(node.is_flat()) << 1
-        | u8::from(node.is_exact()) << 2;
-    (node.edges_end(), flags)
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Shape {
+    edges_end: u32,
+    is_latent: bool,
+    row: Option<Kind>,
+}
+
+impl Shape {
+    #[inline]
+    fn of(node: &Conditional) -> Self {
+        Self {
+            edges_end: node.edges_end(),
+            is_latent: node.role() == Role::Latent,
+            row: kind_of(node),
+        }
+    }
 }
 
 impl Structure {
-    pub fn new(model: &Model, backend: &dyn Backend, settings: &Settings) -> Result<Self> {
+    /// Analyses `model`, with the nodes in each of the `announced` lists joined to each other.
+    pub fn new(
+        model: &Model,
+        announced: &Pattern,
+        backend: &dyn Backend,
+        settings: &Settings,
+    ) -> Result<Self> {
         let (nodes, edges) = (model.len(), model.edges.len());
         let what = || format!("analysing {nodes} nodes and {edges} edges");
         settings
@@ -83,9 +105,13 @@ impl Structure {
                 .collect(),
             depth.len(),
         );
-        let excess = depth.len() as f64 - (rows.origins.len() + cross.nodes.len()) as f64;
+        let rows_with_density = rows.origins.iter().filter(|row| row.kind != Kind::Site);
+        let excess = depth.len() as f64 - (rows_with_density.count() + cross.nodes.len()) as f64;
         cross.join(&variable_of, &mut joined);
-        let analysis = analyse(
+        for nodes in announced.iter() {
+            joined.push(nodes.iter().map(|&node| variable_of[node as usize]));
+        }
+        let (analysis, plain_edges) = analyse(
             model,
             (&mut rows, joined),
             (&variable_of, &next_edge),
@@ -101,56 +127,73 @@ impl Structure {
                 .copied()
                 .unwrap_or(NONE)
         };
-        let column_of: Vec<u32> = variable_of
-            .par_iter()
-            .with_min_len(RUN)
-            .map(column)
-            .collect();
+        let column_of = tabulate(nodes, |node| column(&variable_of[node]));
         cross.place(&column_of, &*analysis);
+        let fixed = model.maximised.iter().map(|&node| column_of[node as usize]);
+        let fixed: Vec<u32> = fixed.collect();
         Ok(Self {
             cross,
             layout: arrange(&rows, &*analysis, settings.memory)?,
             column_of,
             determined: determined.iter().map(column).collect(),
+            fixed_entries: entries_of(&fixed, analysis.lower()),
+            fixed,
             analysis,
             excess,
             dimension: depth.len() as f64 - exact.len() as f64,
             next_edge,
-            node_shapes: model
-                .nodes
-                .par_iter()
-                .with_min_len(RUN)
-                .map(shape)
-                .collect(),
-            parents: model
-                .edges
-                .par_iter()
-                .with_min_len(RUN)
-                .map(|edge| edge.parent)
-                .collect(),
+            plain_edges,
+            node_shapes: tabulate(nodes, |node| Shape::of(&model.nodes[node])),
+            parents: tabulate(edges, |edge| model.edges[edge].parent),
         })
     }
 
-    /// Whether `model` differs from the one analysed only in its numbers.
+    /// Whether `model` differs from the one analysed only in numbers that the analysis leaves free.
     pub fn fits(&self, model: &Model) -> bool {
-        fn all_equal<A: Sync, B: Sync>(
-            a: &[A],
-            b: &[B],
-            equal: impl Fn(&A, &B) -> bool + Sync,
-        ) -> bool {
-            let chunks = a.par_chunks(RUN).zip(b.par_chunks(RUN));
-            a.len() == b.len() && chunks.all(|(a, b)| a.iter().zip(b).all(|(a, b)| equal(a, b)))
-        }
-        all_equal(&model.nodes, &self.node_shapes, |node, known| {
-            shape(node) == *known
-        }) && all_equal(&model.edges, &self.parents, |edge, &parent| {
-            edge.parent == parent
-        }) && self.cross.fits(model)
+        let (shapes, parents) = (&self.node_shapes[..], &self.parents[..]);
+        let (nodes, edges) = (&model.nodes[..], &model.edges[..]);
+        let fixed = model
+            .maximised
+            .iter()
+            .map(|&node| &self.column_of[node as usize]);
+        (nodes.len(), edges.len()) == (shapes.len(), parents.len())
+            && all(nodes.len(), |node| Shape::of(&nodes[node]) == shapes[node])
+            && all(edges.len(), |edge| edges[edge].parent == parents[edge])
+            && fixed.eq(&self.fixed)
+            && self.plain_edges.iter().all(|&edge| is_plain(model, edge))
+            && self.cross.fits(model)
     }
 
     /// The number of columns: latent nodes, partial sums and multipliers.
     pub fn size(&self) -> usize {
         self.analysis.lower().len()
+    }
+
+    /// The nodes with a flat prior, each with its column.
+    pub fn flat_nodes(&self) -> impl Iterator<Item = (u32, u32)> {
+        let shapes = (0..).zip(&self.node_shapes);
+        let flat = shapes.filter(|(_, shape)| shape.is_latent && shape.row.is_none());
+        flat.map(|(node, _)| (node, self.column_of[node as usize]))
+    }
+
+    /// The exact observations and constraints, each with the column of its multiplier.
+    pub fn exact_observations(&self) -> impl Iterator<Item = (u32, u32)> {
+        let layout = &self.layout;
+        let rows = layout.exact.iter();
+        rows.map(|row| (layout.nodes[row.index], layout.columns[row.multiplier]))
+            .filter(|&(node, _)| {
+                let shape = self.node_shapes[node as usize];
+                !shape.is_latent && shape.row == Some(Kind::Exact)
+            })
+    }
+
+    /// The node of each site.
+    pub fn site_nodes(&self) -> Vec<u32> {
+        let own = |chunk: &Chunk| {
+            let first = chunk.rows.start + chunk.rows_before(Kind::Site);
+            &self.layout.nodes[first..][..chunk.sites.len()]
+        };
+        self.layout.chunks.iter().flat_map(own).copied().collect()
     }
 
     /// The node of a column, or for a partial sum or a multiplier that of its row.
@@ -199,14 +242,14 @@ impl Structure {
 }
 
 /// Splits the long rows, adds the multipliers and analyses the result, with the further cliques
-/// that are to be `joined`.
+/// that are to be `joined`. Also returns the edges that the order relies on to be plain.
 fn analyse(
     model: &Model,
     (rows, joined): (&mut Rows, Pattern),
     links: (&[u32], &[u32]),
     depth: &[u32],
     (backend, settings): (&dyn Backend, &Settings),
-) -> Result<Arc<dyn Analysis>> {
+) -> Result<(Arc<dyn Analysis>, Vec<u32>)> {
     let (mut variables, mut order) = (depth.len(), None);
     let graph = |size: usize, cliques: &Pattern| {
         if joined.is_empty() {
@@ -234,19 +277,41 @@ fn analyse(
         let (split, extended) = long::split(rows, &long, &*analysis);
         (*rows, variables, order) = (split, extended.len(), Some(extended));
     }
-    let subjects = &rows.subjects(model, links, variables);
+    let entries = rows.solved_for(model, links, variables);
+    let plain_edges = entries.iter().flatten().filter_map(|entry| entry.1.edge());
+    let variable = |entry: &Option<(u32, _)>| entry.map_or(NONE, |entry| entry.0);
+    let solved_for = &entries.iter().map(variable).collect::<Vec<_>>();
     let size = rows.add_multipliers(variables);
     let graph = &graph(size, &rows.variables)?;
     let depth = order.is_none().then_some(depth);
-    Ok(backend.analyse(
-        Problem {
-            graph,
-            solved_for: subjects,
-            depth,
-            order: order.as_deref(),
-        },
-        settings,
-    )?)
+    let problem = Problem {
+        graph,
+        solved_for,
+        depth,
+        order: order.as_deref(),
+    };
+    Ok((backend.analyse(problem, settings)?, plain_edges.collect()))
+}
+
+/// The [entries](Structure::fixed_entries) of the `fixed` columns.
+fn entries_of(fixed: &[u32], lower: &Pattern) -> Vec<(u32, u32, u32)> {
+    if fixed.is_empty() {
+        return Vec::new();
+    }
+    let mut index_of = vec![NONE; lower.len()];
+    for (index, &column) in (0..).zip(fixed) {
+        index_of[column as usize] = index;
+    }
+    let entry = |(position, (a, b)): (u32, (u32, u32))| match (
+        index_of[a as usize],
+        index_of[b as usize],
+    ) {
+        (NONE, NONE) => None,
+        (NONE, index) => Some((position, a, index)),
+        (index, NONE) => Some((position, b, index)),
+        (index, _) => (a != b).then_some((position, NONE, index)),
+    };
+    (0..).zip(lower.pairs()).filter_map(entry).collect()
 }
 
 /// The variables that are each the last unknown of some exact row, in turn.

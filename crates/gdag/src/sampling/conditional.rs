@@ -28,7 +28,7 @@ impl<'a> Conditional<'a> {
             }
             slots.clear();
             slots.extend(edges.iter().map(|edge| edge.slot).chain([node.scale]));
-            slots.retain(|&slot| slot != 0 && node.is_random());
+            slots.retain(|&slot| slot != 0 && node.is_random() && !node.is_missing());
             slots.sort_unstable();
             slots.dedup();
             slots_of.push(slots.iter().copied());

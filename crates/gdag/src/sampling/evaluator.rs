@@ -67,7 +67,7 @@ pub(super) enum Visit {
 
 pub(super) struct Evaluator<'a, 'b> {
     pub target: &'a Target<'b>,
-    solver: RefCell<&'a mut Solver>,
+    pub solver: RefCell<&'a mut Solver>,
 }
 
 impl<'a, 'b> Evaluator<'a, 'b> {

@@ -7,7 +7,7 @@ use rand::{Rng, RngExt};
 use rand_distr::{Gamma, StandardNormal};
 
 use super::conditional::Conditional;
-use crate::{Draw, Error, Model, Node, Parameter, Result, accept};
+use crate::{Draw, Error, Model, Node, Parameter, Result, Solver, accept};
 
 /// What [your own update](super::Sampler::update) conditions on. Index it by a node or a parameter.
 #[derive(Clone, Copy, Debug)]
@@ -110,7 +110,7 @@ impl<'a> Gibbs<'a> {
         values: &mut [f64],
         draw: &Draw,
         strides: &mut [Stride],
-        rng: &mut impl Rng,
+        (solver, rng): (&mut Solver, &mut impl Rng),
     ) -> Result<Statistics> {
         let mut slots = Vec::new();
         for update in &self.updates {
@@ -132,12 +132,13 @@ impl<'a> Gibbs<'a> {
             // No other slot that matters depends on this one.
             (values[parameter.index()], slots[parameter.slot as usize]) = (value, value);
         }
+        solver.fill_determinants(self.model, &mut slots)?;
         let mut statistics = Statistics::default();
         let mut rejections = 0.0;
         for &parameter in &self.walkers {
             let stride = &mut strides[parameter.index()];
             let step = stride.length() * rng.sample::<f64, _>(StandardNormal);
-            let moved = self.walk(parameter, step, (values, &mut slots), draw, rng)?;
+            let moved = self.walk(parameter, step, (values, &mut slots), draw, (solver, rng))?;
             stride.tune(moved == Some(true));
             statistics.failures += u32::from(moved.is_none());
             rejections += f64::from(moved != Some(true));
@@ -154,7 +155,7 @@ impl<'a> Gibbs<'a> {
         step: f64,
         (values, slots): (&mut [f64], &mut Vec<f64>),
         draw: &Draw,
-        rng: &mut impl Rng,
+        (solver, rng): (&mut Solver, &mut impl Rng),
     ) -> Result<Option<bool>> {
         let (prior, old) = (
             self.model.parameter_prior(parameter)?,
@@ -169,6 +170,7 @@ impl<'a> Gibbs<'a> {
         values[parameter.index()] = prior.support().constrain(free + step).value;
         let mut proposed = Vec::new();
         self.model.slots.evaluate(values, &mut proposed);
+        solver.fill_determinants(self.model, &mut proposed)?;
         let log_ratio = prior_ratio + self.conditional.log_ratio(slots, &proposed, draw.values());
         let moved = log_ratio.is_finite().then(|| accept(log_ratio, rng));
         if moved == Some(true) {

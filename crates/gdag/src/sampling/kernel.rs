@@ -118,7 +118,12 @@ fn gibbs(
 ) -> Result<Option<Snapshot>> {
     let (target, mut tuned) = (evaluator.target, strides.clone());
     let gibbs = target.gibbs.as_ref().expect("a Gibbs run has its updates");
-    *statistics = gibbs.sweep(&mut next.values, draw, &mut tuned, rng)?;
+    *statistics = gibbs.sweep(
+        &mut next.values,
+        draw,
+        &mut tuned,
+        (&mut evaluator.solver.borrow_mut(), rng),
+    )?;
     statistics.evaluations = 1;
     let visit = evaluator.visit(next, |_| true)?;
     if next.moves.is_none() {

@@ -1,25 +1,51 @@
-//! Conditioning, and the bounds on its errors.
+//! Certifies a solved system: bounds the errors of its mean and its likelihood.
 //!
-//! The factor is exact for a matrix that is off by about `u √(Dᵢ Dⱼ)` in entry `i, j`, where `u` is
-//! the unit roundoff and `D` holds the factor's magnitudes. How far that can move an answer is
-//! set by the norm of `D^½ M⁻¹ D^½`. An estimate comes free with the factorisation, and
-//! mostly suffices. Otherwise one more solve measures it better, and refines the mean.
+//! Let `u` be the unit roundoff, `M` the matrix, `Σ = M⁻¹`, and `D` the factor's
+//! [magnitudes](gdag_sparse::Factor::magnitudes), which are about the diagonal of `M`. A computed
+//! factor is exact for a nearby matrix (Demmel, 1989; Higham, 2002, chapter 10):
+//!
+//! ```text
+//! L L' = M + E,    |Eᵢⱼ| ≲ u √(Dᵢ Dⱼ).                                                        (1)
+//! ```
+//!
+//! The entries of `E` are taken to be independent roundings (Higham and Mary, 2019). Write `|x|` for
+//! `√(x'Dx)`, and `τ` and `κ` for the trace and the Frobenius norm of `D^½ Σ D^½`. To first order `Σ`
+//! changes by `−Σ E Σ`, and a mean `μ` by `Σ f`, where the *backward error* `f` holds `−Eμ` and the
+//! rounding of the right-hand side. So, with the *sensitivity* `sⱼ = |Σ eⱼ|²` of column `j`:
+//!
+//! ```text
+//! error of log det M    ≲  u τ                                                                 (2)
+//! error of Σⱼⱼ           ≲  u sⱼ     ≤  u κ Σⱼⱼ                                                  (3)
+//! error of μⱼ            ≲  u m √sⱼ  ≤  u m √(κ Σⱼⱼ),    where m = |μ| + √(Σ w b²)               (4)
+//! error of the misfit q ≲  u m √q,  or u m² if it is expanded as Σ w b² − μ'Mμ                  (5)
+//! ```
+//!
+//! The factorisation estimates `τ` and `κ` from random probes (Hutchinson, 1989), and the right ends
+//! of (3) and (4) then certify most models. Otherwise one more solve, of probes `D^½ z`, estimates
+//! each `sⱼ` (Kenney and Laub, 1994). It also refines the mean by a correction `δ`, from the gradient
+//! in double-double, whose roundoff is `ũ` (Wilkinson, 1963). What is then left is:
+//!
+//! ```text
+//! error of μⱼ            ≲  (u |δ| + ũ m) √sⱼ                                                    (6)
+//! error of the misfit q ≲  κ (u |δ|)² + ũ m (√q + ũ m)                                          (7)
+//! ```
 
 use std::f64::consts::TAU;
 use std::fmt;
-use std::ops::Range;
+use std::sync::atomic::Ordering;
 
-use gdag_sparse::{DoubleDouble, Factorised, Scalar, probe, vectorised};
-use rayon::prelude::*;
+use gdag_sparse::{Buffer, DoubleDouble, LANES, Scalar, parallel, probe, vectorised};
 
-use super::passes::Totals;
-use super::{Context, Failure, Outcome, RUN, Summary, System};
+use super::{Context, Failure, Outcome, System};
+use crate::Result;
+use crate::blocks::{Sums, total, worse, worst};
+use crate::rows::{RUN, fill};
 
 /// How far below the tolerance an estimate must be.
 pub(super) const MARGIN: f64 = 20.0;
 
-/// The same for the factorisation's own estimate, which its six probes understate by this much
-/// about once in 100,000 times.
+/// The same for the factorisation's own `κ`, which its six probes understate by this much about once
+/// in 100,000 times.
 const QUICK_MARGIN: f64 = 100.0;
 
 /// Exact rows can push a variance to zero. It is then judged against this share of those near it.
@@ -38,6 +64,7 @@ const REFINEMENTS: usize = 5;
 
 /// The arithmetic of a factorisation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Arithmetic {
     /// `f64`, with 16 digits.
     #[default]
@@ -71,300 +98,229 @@ impl fmt::Display for Arithmetic {
 pub struct Accuracy {
     /// A cautious estimate of the largest relative error among the answers so far.
     pub estimated_error: f64,
-    /// The arithmetic of the factorisation.
+    /// The finest arithmetic that any of them took.
     pub arithmetic: Arithmetic,
     /// Whether the mean was improved by residuals in double-double.
     pub refined: bool,
 }
 
-/// The larger of two errors, where not a number is the largest of all.
-pub(super) fn worse(a: f64, b: f64) -> f64 {
-    if a.is_nan() || b.is_nan() {
-        f64::INFINITY
-    } else {
-        a.max(b)
-    }
+/// The arrays of the second stage.
+pub(super) struct Refinement {
+    gradient: Sums<DoubleDouble, 1>,
+    /// What refinement adds to the mean beyond its last digit.
+    pub rests: Buffer<f64>,
+    sensitivities: Buffer<f64>,
 }
 
-/// The largest `error` over all columns, and the first column that has it.
-pub(super) fn worst(size: usize, error: impl Fn(usize) -> f64 + Sync) -> (f64, u32) {
-    let larger = |a: (f64, u32), b: (f64, u32)| if b.0 > a.0 { b } else { a };
-    let of_run = |run: usize| {
-        let errors = run_of(run, size).map(|column| (worse(error(column), 0.0), column as u32));
-        errors.fold((0.0, 0), larger)
-    };
-    let runs = (0..size.div_ceil(RUN)).into_par_iter();
-    runs.map(of_run).reduce(|| (0.0, 0), larger)
-}
-
-/// The sum of `term` over all columns, in a fixed order.
-pub(super) fn total(size: usize, term: impl Fn(usize) -> f64 + Sync) -> f64 {
-    let run = |run: usize| run_of(run, size).map(&term).sum();
-    (0..size.div_ceil(RUN))
-        .into_par_iter()
-        .map(run)
-        .collect::<Vec<f64>>()
-        .iter()
-        .sum()
-}
-
-fn run_of(run: usize, size: usize) -> Range<usize> {
-    run * RUN..size.min((run + 1) * RUN)
-}
+/// A relative error, and the column where it is largest.
+type Located = (f64, u32);
 
 impl<T: Scalar> System<T> {
-    /// Finds the mean and the likelihood and, given a seed, one draw.
-    pub fn condition(&mut self, context: Context<'_>, seed: Option<u64>) -> Outcome<()> {
-        let (totals, factorised) = self.factorise(context, seed)?;
-        if let Some(column) = factorised.failed_pivot {
-            return Err(Failure::Inaccurate {
-                error: f64::INFINITY,
-                column,
-            });
+    /// Finds the likelihood of a factorised system, and vouches for it and for the mean.
+    pub fn certify(&mut self, context: Context<'_>) -> Outcome<()> {
+        if !context.blocks.has_exact_rows() && self.certify_by_norm(context) {
+            return Ok(());
         }
-        // Rounding in the matrix and the right-hand side acts like a force of `u` times this.
-        let scale = factorised.solution_magnitude.sqrt() + totals.target_magnitude.sqrt();
-        let (u, norm) = (self.summary.roundoff, factorised.norm);
-        let mean_error = u * scale * norm.sqrt();
-        if context.rows.structure.layout.exact.is_empty()
-            && u * norm * QUICK_MARGIN <= context.tolerance
-            && mean_error * MARGIN <= context.tolerance
-        {
-            // The expanded quadratic form comes free, and serves unless it cancels.
-            let (mut misfit, mut error) = (
-                totals.target_magnitude - factorised.explained,
-                f64::ROUNDOFF * scale * scale,
-            );
-            if scale * scale > EXPANSION * misfit || context.cross().is_some() {
-                let solutions = self.solutions.get();
-                misfit = context.rows.misfit(
-                    #[inline(always)]
-                    move |column| solutions[column][0],
-                );
-                if let Some(cross) = context.cross() {
-                    misfit += cross.misfit(|column| solutions[column][0].widened());
-                }
-                error = u * scale * misfit.abs().sqrt() + self.expansion_error(context, scale);
-            }
-            self.summarise(context, (totals, factorised), misfit, error);
-            self.summary.variance_error = u * norm;
-            if self.vouch(context, worse(u * norm, mean_error), 0).is_ok() {
-                return Ok(());
+        let (mut lanes, size) = (self.take_lanes(context)?, self.solutions.get().len());
+        let mut correction = self.refine(context, &mut lanes, true)?;
+        let norm = total(size, self.weakness()).sqrt();
+        let (u, fine) = (self.summary.roundoff, self.summary.fine_roundoff);
+        let variances = (u * norm, worst(size, self.weakness()).1);
+        self.summary.variance_error = variances.0;
+        check(context, variances)?;
+
+        // By (6), the error of a mean is a multiple of its root sensitivity.
+        let of_unit = |system: &Self| {
+            let sensitivities = system.sensitivities().unwrap_or_default();
+            system.mean_error(context, norm, |column| sensitivities[column].sqrt())
+        };
+        let is_large = |error: f64| error * MARGIN > context.tolerance / 2.0;
+        let mut unit = of_unit(self);
+        for _ in 1..REFINEMENTS {
+            if is_large(u * correction * unit.0) {
+                correction = self.refine(context, &mut lanes, false)?;
+                unit = of_unit(self);
             }
         }
-        self.measure(context, (totals, factorised), scale)
-    }
-
-    pub(super) fn factorise(
-        &mut self,
-        context: Context<'_>,
-        seed: Option<u64>,
-    ) -> crate::Result<(Totals, Factorised)> {
-        self.summary = Summary::default();
-        self.summary.accuracy.arithmetic = Arithmetic::of::<T>();
-        if let Some(inverse) = &mut self.inverse {
-            inverse.invalidate();
+        let of_gradient = fine * self.magnitude();
+        let unrefined = (u * correction * unit.0, unit.1);
+        let mut rounding = (of_gradient * unit.0, unit.1);
+        if is_large(rounding.0) {
+            // The term `ũ m` lets rounding anywhere move a mean. Tracing it row by row is sharper.
+            context.blocks.rounding(&mut lanes, fine, self.means());
+            self.factor.solve(lanes.get_mut(), context.cancellation)?;
+            let moves = lanes.get();
+            rounding = self.mean_error(context, norm, |column| mean_square(&moves[column]).sqrt());
         }
-        let mut totals = context
-            .rows
-            .assemble(&mut self.matrix, &mut self.solutions, seed);
-        self.summary.fine_roundoff = context.cross().map_or(DoubleDouble::ROUNDOFF, |cross| {
-            cross.assemble(
-                self.matrix.get_mut(),
-                self.solutions.get_mut(),
-                seed,
-                &mut totals,
-            );
-            cross.roundoff(Self::conditional_variances(&self.matrix, context))
-        });
-        self.summary.roundoff = T::ROUNDOFF.max(self.summary.fine_roundoff);
-        let matrix = self.matrix.get().as_flattened();
-        let factorised =
-            self.factor
-                .refactorise(matrix, self.solutions.get_mut(), context.cancellation)?;
-        let sum = totals.log_weights
-            + totals.target_magnitude
-            + factorised.log_determinant
-            + factorised.solution_magnitude;
-        if !sum.is_finite() || factorised.failed_pivot.is_some() {
-            context.model.check_values(&context.rows.numbers.slots)?;
+        parallel::lock(&self.lanes).push(lanes);
+        let column = if unrefined.0 > rounding.0 {
+            unrefined.1
+        } else {
+            rounding.1
+        };
+
+        let misfit = context.blocks.misfit::<DoubleDouble>(self.means());
+        let by_7 =
+            (u * correction).powi(2) * norm + of_gradient * (misfit.abs().sqrt() + of_gradient);
+        let likelihood = self.find_likelihood(context, misfit, by_7);
+        self.vouch(context, (worse(likelihood, variances.0), variances.1))?;
+        self.vouch(context, (unrefined.0 + rounding.0, column))
+    }
+
+    /// The first stage, which needs no solve.
+    fn certify_by_norm(&mut self, context: Context<'_>) -> bool {
+        let (summary, m) = (self.summary, self.magnitude());
+        let (u, norm) = (summary.roundoff, summary.factorised.norm);
+        let (by_3, by_4) = (u * norm, u * m * norm.sqrt());
+        if worse(by_3 * QUICK_MARGIN, by_4 * MARGIN) > context.tolerance {
+            return false;
         }
-        Ok((totals, factorised))
+        // The expanded misfit comes free, and serves unless it cancels.
+        let mut misfit = summary.totals.target_magnitude - summary.factorised.explained;
+        let mut by_5 = f64::ROUNDOFF * m * m;
+        if m * m > EXPANSION * misfit || !context.blocks.is_least_squares() {
+            misfit = context.blocks.misfit::<T>(self.means());
+            by_5 = u * m * misfit.abs().sqrt();
+        }
+        let likelihood = self.find_likelihood(context, misfit, by_5);
+        self.summary.variance_error = by_3;
+        let error = worse(likelihood, worse(by_3, by_4));
+        self.vouch(context, (error, 0)).is_ok()
     }
 
-    /// What cross-products lose of a misfit, which they expand.
-    fn expansion_error(&self, context: Context<'_>, scale: f64) -> f64 {
-        context
-            .cross()
-            .map_or(0.0, |_| self.summary.fine_roundoff * scale * scale)
+    /// The `m` of (4).
+    pub fn magnitude(&self) -> f64 {
+        let summary = &self.summary;
+        summary.factorised.solution_magnitude.sqrt() + summary.totals.target_magnitude.sqrt()
     }
 
-    /// Sets the likelihood, whose misfit is off by up to `misfit_error`, and its estimated error.
-    fn summarise(
-        &mut self,
-        context: Context<'_>,
-        (totals, factorised): (Totals, Factorised),
-        misfit: f64,
-        misfit_error: f64,
-    ) {
-        let structure = context.rows.structure;
+    /// The factorisation's own estimate of `u κ`: about the relative error of a solve.
+    pub fn solve_error(&self) -> f64 {
+        self.summary.roundoff * self.summary.factorised.norm
+    }
+
+    /// Sets the likelihood, whose misfit is off by up to `misfit_error`. Returns its relative error.
+    fn find_likelihood(&mut self, context: Context<'_>, misfit: f64, misfit_error: f64) -> f64 {
+        let (blocks, m) = (context.blocks, self.magnitude());
+        let (summary, [by_count, normaliser]) = (&mut self.summary, blocks.log_constants());
+        let log_determinant = summary.factorised.log_determinant;
         let terms = [
-            totals.log_weights,
-            -factorised.log_determinant,
+            summary.totals.log_weights,
+            -log_determinant,
             -misfit,
-            structure.excess * TAU.ln(),
-            2.0 * context.rows.numbers.log_normaliser,
+            by_count,
+            normaliser,
         ];
-        let likelihood = terms.iter().sum::<f64>() / 2.0;
-        let rounding = f64::ROUNDOFF * terms.iter().map(|term| term.abs()).sum::<f64>();
-        let error = self.summary.roundoff * factorised.trace + misfit_error + rounding;
-        let stand_ins: f64 = context.rows.numbers.log_stand_ins(structure);
-        self.summary.log_marginal_likelihood = likelihood;
-        self.summary.misfit = misfit;
-        self.summary.log_peak =
-            (factorised.log_determinant - stand_ins - structure.dimension * TAU.ln()) / 2.0;
+        summary.log_marginal_likelihood = terms.iter().sum::<f64>() / 2.0;
+        summary.misfit = misfit;
+        summary.log_peak =
+            (log_determinant - blocks.log_stand_ins() - blocks.structure.dimension * TAU.ln())
+                / 2.0;
 
-        self.summary.accuracy.estimated_error = error / likelihood.abs().max(1.0);
+        let by_2 = summary.roundoff * summary.factorised.trace;
+        let expansion = f64::from(blocks.expands_misfit()) * summary.fine_roundoff * m * m;
+        let rounding = f64::ROUNDOFF * terms.iter().map(|term| term.abs()).sum::<f64>();
+        (by_2 + misfit_error + expansion + rounding)
+            / summary.log_marginal_likelihood.abs().max(1.0)
     }
 
-    /// Accepts an answer with this estimated `error`, if it and those before it are small enough.
-    pub(super) fn vouch(&mut self, context: Context<'_>, error: f64, column: u32) -> Outcome<()> {
-        let error = worse(error, self.summary.accuracy.estimated_error);
-        if error * MARGIN > context.tolerance {
-            return Err(Failure::Inaccurate {
-                error: error * MARGIN,
-                column,
-            });
-        }
-        self.summary.accuracy.estimated_error = error;
+    /// Accepts an answer with this estimated error, if it is small enough.
+    pub(super) fn vouch(&self, context: Context<'_>, error: Located) -> Outcome<()> {
+        check(context, error)?;
+        // Positive numbers are ordered as their bits are.
+        let bits = error.0.abs().to_bits();
+        self.largest_error.fetch_max(bits, Ordering::Relaxed);
         Ok(())
     }
 
-    /// Measures each column's sensitivity to rounding, and refines the mean until it is good.
-    fn measure(
-        &mut self,
-        context: Context<'_>,
-        factorised: (Totals, Factorised),
-        scale: f64,
-    ) -> Outcome<()> {
-        let (size, u) = (context.rows.structure.size(), self.summary.roundoff);
-        let mut correction = self.correct(context, true)?;
-        let (magnitudes, sensitivities) = (self.factor.magnitudes(), &self.sensitivities);
-        let norm = total(size, |column| magnitudes[column] * sensitivities[column]).sqrt();
-        let (_, weakest) = worst(size, |column| magnitudes[column] * sensitivities[column]);
-        self.summary.accuracy.estimated_error = 0.0;
-        self.vouch(context, u * norm, weakest)?;
-        // What is left in the mean is the error of the last correction, and that of the residuals.
-        // Both are a force, times what a unit force does.
-        let per_force = |system: &Self| {
-            let sensitivities = &system.sensitivities[..];
-            system.mean_error(context, norm, move |column| sensitivities[column].sqrt())
-        };
-        let (mut response, mut column) = per_force(self);
-        for _ in 1..REFINEMENTS {
-            if u * correction * response * MARGIN > context.tolerance / 2.0 {
-                correction = self.correct(context, false)?;
-                (response, column) = per_force(self);
-            }
+    pub fn accuracy(&self) -> Accuracy {
+        Accuracy {
+            estimated_error: f64::from_bits(self.largest_error.load(Ordering::Relaxed)),
+            arithmetic: Arithmetic::of::<T>(),
+            refined: self.summary.is_refined,
         }
-        let residual_force = self.summary.fine_roundoff * scale;
-        let unrefined = (u * correction * response, column);
-        let mut rounding = (residual_force * response, column);
-        if rounding.0 * MARGIN > context.tolerance / 2.0 {
-            // That bound lets rounding anywhere move a mean. Tracing it row by row is sharper.
-            let means = super::means(self.solutions.get(), Some(&self.rests));
-            context.rows.rounding(&mut self.lanes, means);
-            if let Some(cross) = context.cross() {
-                cross.rounding(self.lanes.get_mut(), self.summary.fine_roundoff, means);
-            }
-            self.factor
-                .solve(self.lanes.get_mut(), context.cancellation)?;
-            let lanes = self.lanes.get();
-            rounding = self.mean_error(context, norm, |column| mean_square(&lanes[column]).sqrt());
-        }
-        let misfit = context.rows.misfit(self.means())
-            + context
-                .cross()
-                .map_or(0.0, |cross| cross.misfit(self.means()));
-        let misfit_error = (u * correction).powi(2) * norm
-            + residual_force * (misfit.abs().sqrt() + residual_force)
-            + self.expansion_error(context, scale);
-        self.summarise(context, factorised, misfit, misfit_error);
-        self.summary.variance_error = u * norm;
-        self.vouch(context, u * norm, weakest)?;
-        self.vouch(
-            context,
-            unrefined.0 + rounding.0,
-            if unrefined.0 > rounding.0 {
-                unrefined.1
-            } else {
-                rounding.1
-            },
-        )
     }
 
-    /// One solve, which refines the mean and, if it `probes`, measures the sensitivities. Returns the
-    /// magnitude of the correction.
-    pub(super) fn correct(&mut self, context: Context<'_>, probes: bool) -> crate::Result<f64> {
-        let refined = std::mem::replace(&mut self.summary.accuracy.refined, true);
-        let means = super::means(self.solutions.get(), refined.then_some(&self.rests));
-        context.rows.imbalance(&mut self.imbalance, means);
-        if let Some(cross) = context.cross() {
-            cross.imbalance(self.imbalance.get_mut(), means);
+    /// Each `sⱼ`, if they were measured.
+    pub(super) fn sensitivities(&self) -> Option<&[f64]> {
+        let refinement = self.refinement.as_ref().filter(|_| self.summary.is_refined);
+        refinement.map(|refinement| &refinement.sensitivities[..])
+    }
+
+    /// Each column's part of `κ²`, once the sensitivities are measured.
+    pub(super) fn weakness(&self) -> impl Fn(usize) -> f64 + Sync + Copy {
+        let sensitivities = self.sensitivities().unwrap_or_default();
+        let magnitudes = self.factor.magnitudes();
+        move |column| magnitudes[column] * sensitivities[column]
+    }
+
+    /// One solve, which refines the mean and, if it `probes`, measures the sensitivities in the other
+    /// `lanes`. Returns `|δ|`.
+    pub(super) fn refine(
+        &mut self,
+        context: Context<'_>,
+        lanes: &mut Sums<T, LANES>,
+        probes: bool,
+    ) -> Result<f64> {
+        let (structure, magnitudes) = (context.blocks.structure, self.factor.magnitudes());
+        let size = structure.size();
+        let Refinement {
+            gradient,
+            rests,
+            sensitivities,
+        } = match &mut self.refinement {
+            Some(refinement) => refinement,
+            none => none.insert(Refinement {
+                gradient: Sums::new(size, &structure.layout.vector)?,
+                rests: Buffer::zeroed(size)?,
+                sensitivities: Buffer::zeroed(size)?,
+            }),
+        };
+        let solutions = self.solutions.get();
+        if !std::mem::replace(&mut self.summary.is_refined, true) {
+            fill(rests, |column| solutions[column][0].widened().1);
         }
-        let (magnitudes, imbalance) = (self.factor.magnitudes(), self.imbalance.get());
-        let runs = self.lanes.get_mut().par_chunks_mut(RUN).enumerate();
-        runs.for_each(|(run, lanes)| {
-            vectorised(
-                #[inline(always)]
-                || {
-                    for (column, lanes) in (run * RUN..).zip(lanes) {
-                        let size = if probes {
-                            magnitudes[column].sqrt()
-                        } else {
-                            0.0
-                        };
-                        // These probes differ from the factorisation's, for a second opinion.
-                        for (lane, noise) in lanes.iter_mut().zip(probe(magnitudes.len() + column))
-                        {
-                            *lane = T::from(size * noise);
+        let means = crate::blocks::Point::first_of(solutions).with_trailing(rests);
+        context.blocks.gradient(gradient, means);
+        let gradient = gradient.get();
+        parallel::for_each(
+            lanes.get_mut().chunks_mut(RUN).enumerate(),
+            |(run, lanes)| {
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        for (column, lanes) in (run * RUN..).zip(lanes) {
+                            let root = f64::from(probes) * magnitudes[column].sqrt();
+                            // These probes differ from the factorisation's, for a second opinion.
+                            for (lane, noise) in lanes.iter_mut().zip(probe(size + column)) {
+                                *lane = T::from(root * noise);
+                            }
+                            lanes[0] = T::nearest(gradient[column][0]);
                         }
-                        lanes[0] = T::nearest(imbalance[column][0]);
-                    }
-                },
-            )
-        });
-        self.factor
-            .solve(self.lanes.get_mut(), context.cancellation)?;
-        let (lanes, magnitudes) = (self.lanes.get(), self.factor.magnitudes());
+                    },
+                )
+            },
+        );
+        self.factor.solve(lanes.get_mut(), context.cancellation)?;
+        let lanes = lanes.get();
         if probes {
-            let sensitivities = self
-                .sensitivities
-                .par_iter_mut()
-                .zip(lanes)
-                .with_min_len(RUN);
-            sensitivities.for_each(|(sensitivity, lanes)| *sensitivity = mean_square(&lanes[1..]));
+            fill(sensitivities, |column| mean_square(&lanes[column][1..]));
         }
         let means = self
             .solutions
             .get_mut()
-            .par_iter_mut()
-            .zip(&mut self.rests[..]);
-        means
-            .zip(lanes)
-            .with_min_len(RUN)
-            .for_each(|(([mean, _], rest), lanes)| {
+            .chunks_mut(RUN)
+            .zip(rests.chunks_mut(RUN));
+        parallel::for_each(means.zip(lanes.chunks(RUN)), |((means, rests), lanes)| {
+            for (([mean, _], rest), lanes) in means.iter_mut().zip(rests).zip(lanes) {
                 let mut sum = mean.widened();
-                if refined {
-                    sum.1 = *rest;
-                }
+                sum.1 = *rest;
                 sum = sum.add_accurate(lanes[0].widened());
                 (*mean, *rest) = (T::nearest(sum), sum.1);
-            });
-        Ok(total(lanes.len(), |column| {
-            magnitudes[column] * lanes[column][0].rounded().powi(2)
-        })
-        .sqrt())
+            }
+        });
+        let square = |column: usize| magnitudes[column] * lanes[column][0].rounded().powi(2);
+        Ok(total(size, square).sqrt())
     }
 
     /// The largest relative error of a mean, given the `absolute` one of each column.
@@ -373,34 +329,32 @@ impl<T: Scalar> System<T> {
         context: Context<'_>,
         norm: f64,
         absolute: impl Fn(usize) -> f64 + Sync,
-    ) -> (f64, u32) {
-        let (structure, means, sensitivities) = (
-            context.rows.structure,
-            self.means(),
-            &self.sensitivities[..],
-        );
-        let conditional = Self::conditional_variances(&self.matrix, context);
-        let floor = if structure.layout.exact.is_empty() {
-            1.0
-        } else {
+    ) -> Located {
+        let (means, sensitivities) = (self.means(), self.sensitivities().unwrap_or_default());
+        let conditional = self.conditional_variances(context);
+        let floor = if context.blocks.has_exact_rows() {
             VARIANCE_FLOOR
+        } else {
+            1.0
         };
-        worst(structure.size(), |column| {
+        worst(sensitivities.len(), |column| {
+            // A variance is at least the conditional one and, by (3), `sⱼ/κ`.
             let least_sd = (floor * conditional(column).max(sensitivities[column] / norm)).sqrt();
-            let size = means(column).0.abs();
-            absolute(column)
-                / size
-                    .min(MEAN_IN_SDS * least_sd)
-                    .max(least_sd)
-                    .max(MEAN_SHARE * size)
+            let size = means.get::<f64>(column).abs();
+            let scale = size.min(MEAN_IN_SDS * least_sd).max(least_sd);
+            absolute(column) / scale.max(MEAN_SHARE * size)
         })
     }
 }
 
+fn check(context: Context<'_>, (error, column): Located) -> Outcome<()> {
+    match worse(error, 0.0) * MARGIN {
+        error if error > context.tolerance => Err(Failure::Inaccurate { error, column }),
+        _ => Ok(()),
+    }
+}
+
 fn mean_square<T: Scalar>(values: &[T]) -> f64 {
-    values
-        .iter()
-        .map(|value| value.rounded().powi(2))
-        .sum::<f64>()
-        / values.len() as f64
+    let squares = values.iter().map(|value| value.rounded().powi(2));
+    squares.sum::<f64>() / values.len() as f64
 }

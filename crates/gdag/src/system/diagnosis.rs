@@ -1,11 +1,10 @@
 //! Tells a singular model from an ill-conditioned one, and finds a node to blame.
 
-use gdag_sparse::{DoubleDouble, NONE, Scalar};
+use gdag_sparse::{DoubleDouble, LANES, Scalar};
 
-use super::accuracy::{total, worst};
-use super::{Context, System};
-use crate::model::Role;
-use crate::{Error, Result};
+use super::{Context, Failure, System};
+use crate::Result;
+use crate::blocks::{Sums, total, worst};
 
 /// Only a model whose rounding is amplified this much, in double-double, can be singular.
 const SINGULAR: f64 = 1e26;
@@ -17,66 +16,64 @@ const NO_PRECISION: f64 = 1e-44;
 /// A node takes part in the singular direction if it has this share of the largest sensitivity.
 const SHARE: f64 = 1e-16;
 
+/// The only two ways in which a DAG can be singular, each with a node that is at fault.
+pub(crate) enum Singularity {
+    /// Nothing determines a flat node.
+    Undetermined(u32),
+    /// Others imply an exact observation.
+    Implied(u32),
+}
+
 impl System<DoubleDouble> {
-    /// The reason why equilibrated rows are singular, if they are.
-    ///
-    /// A DAG can only be singular through a flat prior that nothing determines, or an exact
-    /// observation that others imply. Solves are then dominated by the direction at fault.
-    pub fn diagnose(&mut self, context: Context<'_>) -> Result<Option<Error>> {
-        let (model, structure) = (context.model, context.rows.structure);
-        self.factorise(context, None)?;
-        self.correct(context, true)?;
-        let (magnitudes, sensitivities) = (self.factor.magnitudes(), &self.sensitivities[..]);
-        let weakness = |column: usize| magnitudes[column] * sensitivities[column];
+    /// Why equilibrated rows are singular, if they are. Solves are then dominated by the direction at
+    /// fault.
+    pub fn diagnose(&mut self, context: Context<'_>) -> Result<Option<Singularity>> {
+        let structure = context.blocks.structure;
+        if let Err(Failure::Other(error)) = self.factorise(context, None) {
+            return Err(error);
+        }
+        let mut lanes = self.take_lanes(context)?;
+        self.refine(context, &mut lanes, true)?;
+        let weakness = self.weakness();
         let amplified = total(structure.size(), weakness).sqrt() * self.summary.roundoff;
         if amplified < SINGULAR * DoubleDouble::ROUNDOFF {
             return Ok(None);
         }
-        let flat = (0..)
-            .zip(&structure.column_of)
-            .filter(|&(node, &column)| column != NONE && model.nodes[node as usize].is_flat());
-        let mut flat = flat.map(|(node, &column)| (node, column));
-        let layout = &structure.layout;
-        let exact = layout
-            .exact
-            .iter()
-            .map(|row| (layout.nodes[row.index], layout.columns[row.multiplier]));
-        let mut observed = exact.filter(|&(node, _)| {
-            model.nodes[node as usize].role() != Role::Latent
-                && model.nodes[node as usize].is_exact()
-        });
         let least = SHARE * worst(structure.size(), weakness).0;
         let weakest = |nodes: &mut dyn Iterator<Item = (u32, u32)>| {
             let nodes = nodes.map(|(node, column)| (node, weakness(column as usize)));
-            let weakest = nodes
-                .filter(|&(_, weakness)| weakness >= least)
-                .max_by(|a, b| a.1.total_cmp(&b.1));
-            weakest.map(|(node, _)| model.label(node))
+            let weak = nodes.filter(|&(_, weakness)| weakness >= least);
+            weak.max_by(|a, b| a.1.total_cmp(&b.1))
+                .map(|(node, _)| node)
         };
-        let (undetermined, implied) = (weakest(&mut flat), weakest(&mut observed));
+        let undetermined = weakest(&mut structure.flat_nodes());
+        let implied = weakest(&mut structure.exact_observations());
         Ok(match undetermined {
-            Some(node) if self.has_free_direction(context)? => Some(Error::Unidentified { node }),
-            _ => implied.map(|node| Error::DependentExactRows { node }),
+            Some(node) if self.has_free_direction(context, &mut lanes)? => {
+                Some(Singularity::Undetermined(node))
+            }
+            _ => implied.map(Singularity::Implied),
         })
     }
 
-    /// Whether the last probe leads to a direction that no row feels. Refining towards the mean,
+    /// Whether a probe in `lanes` leads to a direction that no row feels. Refining towards the mean,
     /// which is 0, removes all others.
-    fn has_free_direction(&mut self, context: Context<'_>) -> Result<bool> {
-        for (solution, lanes) in self.solutions.get_mut().iter_mut().zip(self.lanes.get()) {
+    fn has_free_direction(
+        &mut self,
+        context: Context<'_>,
+        lanes: &mut Sums<DoubleDouble, LANES>,
+    ) -> Result<bool> {
+        for (solution, lanes) in self.solutions.get_mut().iter_mut().zip(lanes.get()) {
             solution[0] = lanes[1];
         }
-        self.summary.accuracy.refined = false;
+        self.summary.is_refined = false;
         for _ in 0..3 {
-            self.correct(context, false)?;
+            self.refine(context, lanes, false)?;
         }
         let (direction, magnitudes) = (self.means(), self.factor.magnitudes());
         let size = total(magnitudes.len(), |column| {
-            magnitudes[column] * direction(column).0.powi(2)
+            magnitudes[column] * direction.get::<f64>(column).powi(2)
         });
-        let cross = context
-            .cross()
-            .map_or(0.0, |cross| cross.misfit_of_rows(direction));
-        Ok(context.rows.misfit(direction).abs() + cross < NO_PRECISION * size)
+        Ok(context.blocks.unexpanded_misfit(direction) < NO_PRECISION * size)
     }
 }

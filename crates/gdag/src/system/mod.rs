@@ -1,43 +1,48 @@
-//! The linear system of a posterior, in one arithmetic, and what can be read from it.
+//! The linear system of some [`Blocks`], in one arithmetic, and what can be read from it.
 //!
-//! Every answer comes with an estimate of its error. One that cannot be vouched for is a
+//! A system is first factorised, which solves it, and then [certified](accuracy). Each later answer
+//! comes with an estimate of its error too. One that cannot be vouched for is a
 //! [`Failure::Inaccurate`], and the caller then asks a system in better arithmetic.
 
 mod accuracy;
 mod covariance;
-mod cross;
 mod diagnosis;
-mod gradient;
 mod information;
 mod inverse;
-mod noise;
-mod passes;
+mod lazy;
+mod table;
 
-use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex};
 
-use gdag_sparse::{Buffer, Cancellation, Cost, DoubleDouble, Factor, LANES, Memory, NONE, Scalar};
-use rayon::prelude::*;
+use gdag_sparse::parallel::lock;
+use gdag_sparse::{Analysis, Cancellation, Cost, Factor, Factorised, LANES, Memory, Scalar};
 
 pub use accuracy::{Accuracy, Arithmetic};
-pub(crate) use covariance::Combination;
-pub(crate) use passes::WeightedRows;
+pub(crate) use covariance::{Combination, Route};
+pub(crate) use diagnosis::Singularity;
+pub(crate) use lazy::Lazy;
+pub(crate) use table::is_on_pattern;
 
-use crate::rows::{RUN, Structure};
-use crate::{Draw, Error, Model};
-use passes::Sums;
+use crate::blocks::{Blocks, Noise, Point, Sums, Totals};
+use crate::rows::Structure;
+use crate::{Error, Result};
 
 /// What a system works on.
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'a> {
-    pub model: &'a Model,
-    pub rows: WeightedRows<'a>,
+    pub blocks: Blocks<'a>,
     pub tolerance: f64,
     pub memory: Memory,
     pub cancellation: &'a Cancellation,
+    /// Whether other threads may be putting questions too.
+    pub is_shared: bool,
+    pub allows_precise: bool,
 }
 
 pub(crate) enum Failure {
-    /// This arithmetic cannot reach the tolerance, worst of all at this column.
+    /// This arithmetic cannot reach the tolerance, worst of all at this column. The error is infinite
+    /// if the factorisation broke down.
     Inaccurate {
         error: f64,
         column: u32,
@@ -51,36 +56,38 @@ impl<E: Into<Error>> From<E> for Failure {
     }
 }
 
-pub(crate) type Outcome<R> = Result<R, Failure>;
+pub(crate) type Outcome<R> = std::result::Result<R, Failure>;
 
 pub(crate) struct System<T> {
     factor: Box<dyn Factor<T>>,
     matrix: Sums<T, 1>,
     /// The mean, and a draw about it.
     solutions: Sums<T, 2>,
-    /// Right-hand sides for later solves.
-    lanes: Sums<T, LANES>,
-    imbalance: Sums<DoubleDouble, 1>,
-    /// What refinement adds to the mean beyond its last digit.
-    rests: Buffer<f64>,
-    /// For each column `m` of the inverse, `m' D m`: how far rounding can move its variance. They
-    /// are measured when the mean is refined.
-    sensitivities: Buffer<f64>,
-    inverse: Option<inverse::Inverse<T>>,
+    /// Right-hand sides for later solves, which are lent to one question at a time.
+    lanes: Mutex<Vec<Sums<T, LANES>>>,
+    refinement: Option<accuracy::Refinement>,
+    inverse: Lazy<inverse::Inverse<T>>,
+    variances: Lazy<inverse::Variances>,
+    /// The solutions for the last columns, which are the hubs of a model that has any.
+    hubs: Lazy<covariance::Columns<T>>,
     cost: Cost,
+    /// The bits of the largest estimated error among the answers so far.
+    largest_error: AtomicU64,
     pub summary: Summary,
 }
 
-/// What conditioning found.
+/// What factorising and certifying found.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Summary {
     pub log_marginal_likelihood: f64,
     /// The log density at the mean.
     pub log_peak: f64,
-    /// The weighted sum of the squares of all rows' residuals at the mean.
+    /// The weighted sum of the squared residuals at the mean.
     pub misfit: f64,
-    pub accuracy: Accuracy,
-    /// A bound on the relative error of any variance that the factor's own errors cause.
+    totals: Totals,
+    factorised: Factorised,
+    is_refined: bool,
+    /// The `u κ` of the [bounds](accuracy).
     variance_error: f64,
     /// The relative error of the matrix, and that of sums in double-double.
     roundoff: f64,
@@ -94,50 +101,108 @@ impl<T: Scalar> System<T> {
     pub fn new(
         structure: &Structure,
         memory: Memory,
-        factor: impl FnOnce(Arc<dyn gdag_sparse::Analysis>) -> gdag_sparse::Result<Box<dyn Factor<T>>>,
-    ) -> crate::Result<Self> {
-        let (cost, size, layout) = (structure.cost(), structure.size(), &structure.layout);
-        let what = || {
-            format!(
-                "a Cholesky factor with {} entries in {} arithmetic",
-                cost.entries,
-                Arithmetic::of::<T>()
-            )
-        };
-        memory.check(cost.bytes * Self::WIDTH, what)?;
+        factor: impl FnOnce(Arc<dyn Analysis>) -> gdag_sparse::Result<Box<dyn Factor<T>>>,
+    ) -> Result<Self> {
+        let (cost, layout) = (structure.cost(), &structure.layout);
+        memory.check(cost.bytes * Self::WIDTH, || {
+            let (entries, arithmetic) = (cost.entries, Arithmetic::of::<T>());
+            format!("a Cholesky factor with {entries} entries in {arithmetic} arithmetic")
+        })?;
         Ok(Self {
             factor: factor(structure.analysis.clone())?,
             matrix: Sums::new(structure.analysis.lower().indices().len(), &layout.matrix)?,
-            solutions: Sums::new(size, &layout.vector)?,
-            lanes: Sums::new(size, &layout.vector)?,
-            imbalance: Sums::new(size, &layout.vector)?,
-            rests: Buffer::zeroed(size)?,
-            sensitivities: Buffer::zeroed(size)?,
-            inverse: None,
+            solutions: Sums::new(structure.size(), &layout.vector)?,
+            lanes: Mutex::default(),
+            refinement: None,
+            inverse: Lazy::default(),
+            variances: Lazy::default(),
+            hubs: Lazy::default(),
             cost,
+            largest_error: AtomicU64::default(),
             summary: Summary::default(),
         })
     }
 
     /// The memory that this system was allowed.
     pub fn bytes(&self) -> u64 {
-        let cost = self.cost;
-        (cost.bytes
-            + if self.inverse.is_some() {
-                cost.inverse_bytes
-            } else {
-                0
-            })
-            * Self::WIDTH
+        let inverse = u64::from(self.inverse.has_memory()) * self.cost.inverse_bytes;
+        (self.cost.bytes + inverse) * Self::WIDTH
+    }
+
+    /// Assembles and factorises the matrix, and solves for the mean and, given a seed, one draw.
+    /// Nothing is vouched for.
+    pub fn factorise(&mut self, context: Context<'_>, seed: Option<u64>) -> Outcome<()> {
+        let blocks = context.blocks;
+        (self.summary, self.largest_error) = Default::default();
+        self.inverse.reset();
+        self.variances.reset();
+        self.hubs.reset();
+        let totals = blocks.assemble(&mut self.matrix, &mut self.solutions, seed);
+        let fine_roundoff = blocks.fine_roundoff(self.conditional_variances(context));
+        let (matrix, sides) = (self.matrix.get().as_flattened(), self.solutions.get_mut());
+        let factorised = self
+            .factor
+            .refactorise(matrix, sides, context.cancellation)?;
+        self.summary = Summary {
+            totals,
+            factorised,
+            fine_roundoff,
+            roundoff: T::ROUNDOFF.max(fine_roundoff),
+            ..Summary::default()
+        };
+        let sum = totals.log_weights
+            + totals.target_magnitude
+            + factorised.log_determinant
+            + factorised.solution_magnitude;
+        match factorised.failed_pivot.or((!sum.is_finite()).then_some(0)) {
+            Some(column) => Err(Failure::Inaccurate {
+                error: f64::INFINITY,
+                column,
+            }),
+            None => Ok(()),
+        }
     }
 
     /// The posterior mean of each column.
-    #[inline(always)]
-    pub fn means(&self) -> impl Fn(usize) -> DoubleDouble + Sync + Copy {
-        means(
-            self.solutions.get(),
-            self.summary.accuracy.refined.then_some(&self.rests[..]),
-        )
+    pub fn means(&self) -> Point<'_> {
+        let means = Point::first_of(self.solutions.get());
+        match &self.refinement {
+            Some(refinement) if self.summary.is_refined => means.with_trailing(&refinement.rests),
+            _ => means,
+        }
+    }
+
+    /// The draw that was solved for with the mean, less the mean.
+    pub fn first_deviation(&self) -> Point<'_> {
+        Point::among(self.solutions.get(), 1)
+    }
+
+    /// Visits a draw less the mean for each `noise`.
+    pub fn deviations(
+        &self,
+        context: Context<'_>,
+        noise: Noise<'_>,
+        visit: &mut dyn FnMut(Point<'_>),
+    ) -> Result<()> {
+        self.with_lanes(context, |lanes| {
+            context.blocks.perturb(lanes, noise);
+            self.factor.solve(lanes.get_mut(), context.cancellation)?;
+            (0..noise.draws()).for_each(|lane| visit(Point::among(lanes.get(), lane)));
+            Ok(())
+        })
+    }
+
+    /// Overwrites `vector` with its solution, which nothing vouches for.
+    pub fn solve(&self, context: Context<'_>, vector: &mut [f64]) -> Result<()> {
+        self.with_lanes(context, |lanes| {
+            crate::rows::fill(lanes.get_mut(), |column| {
+                std::array::from_fn(|lane| T::from(if lane == 0 { vector[column] } else { 0.0 }))
+            });
+            self.factor.solve(lanes.get_mut(), context.cancellation)?;
+            let lanes = lanes.get();
+            crate::rows::fill(vector, |column| lanes[column][0].rounded());
+            Ok(())
+        })
     }
 
     /// An entry of the assembled matrix.
@@ -147,149 +212,28 @@ impl<T: Scalar> System<T> {
 
     /// The variance of each column given all others, with exact rows at their stand-in weights.
     fn conditional_variances<'a>(
-        matrix: &'a Sums<T, 1>,
+        &'a self,
         context: Context<'a>,
     ) -> impl Fn(usize) -> f64 + Sync + Copy {
-        let (matrix, starts) = (
-            matrix.get(),
-            context.rows.structure.analysis.lower().starts(),
-        );
+        let starts = context.blocks.structure.analysis.lower().starts();
+        let matrix = self.matrix.get();
         move |column| matrix[starts[column]][0].rounded().recip()
     }
 
-    /// Writes the draw that was solved for with the mean.
-    pub fn first_draw(&self, context: Context<'_>, draw: &mut Draw) {
-        let solutions = self.solutions.get();
-        context.by_node(draw, |column| {
-            (solutions[column][0] + solutions[column][1]).rounded()
-        });
-    }
-
-    /// Appends one draw for each of up to [`LANES`] seeds.
-    pub fn draw(
-        &mut self,
+    /// Lends `work` right-hand sides.
+    fn with_lanes<R, E: From<Error>>(
+        &self,
         context: Context<'_>,
-        seeds: &[u64],
-        draws: &mut Vec<Draw>,
-    ) -> crate::Result<()> {
-        context.rows.perturb(&mut self.lanes, seeds);
-        if let Some(cross) = context.cross() {
-            cross.perturb(self.lanes.get_mut(), seeds);
-        }
-        self.factor
-            .solve(self.lanes.get_mut(), context.cancellation)?;
-        let (solutions, lanes) = (self.solutions.get(), self.lanes.get());
-        draws.extend((0..seeds.len()).map(|lane| {
-            let mut draw = Draw::default();
-            context.by_node(&mut draw, |column| {
-                (solutions[column][0] + lanes[column][lane]).rounded()
-            });
-            draw
-        }));
-        Ok(())
-    }
-}
-
-#[inline(always)]
-fn means<'a, T: Scalar>(
-    solutions: &'a [[T; 2]],
-    rests: Option<&'a [f64]>,
-) -> impl Fn(usize) -> DoubleDouble + Sync + Copy {
-    move |column| {
-        let mut mean = solutions[column][0].widened();
-        mean.1 = rests.map_or(mean.1, |rests| rests[column]);
-        mean
-    }
-}
-
-impl Context<'_> {
-    /// The value of each latent node's column, and 0 for observed nodes.
-    pub fn of_latent_nodes(self, values: &[f64]) -> Vec<f64> {
-        let columns = self.rows.structure.column_of.par_iter().with_min_len(RUN);
-        columns
-            .map(|&column| values.get(column as usize).copied().unwrap_or(0.0))
-            .collect()
+        work: impl FnOnce(&mut Sums<T, LANES>) -> std::result::Result<R, E>,
+    ) -> std::result::Result<R, E> {
+        let mut lanes = self.take_lanes(context)?;
+        let result = work(&mut lanes);
+        lock(&self.lanes).push(lanes);
+        result
     }
 
-    /// The squared distance `Σ w (a'(x − μ))²` of the nodes' `values` from the `mean` of their
-    /// columns, or infinity if they break an exact node.
-    pub fn distance(
-        self,
-        values: &[f64],
-        mean: impl Fn(usize) -> DoubleDouble + Sync,
-    ) -> crate::Result<f64> {
-        let (model, slots) = (self.model, &self.rows.numbers.slots);
-        if values.len() != model.len() {
-            let (nodes, given) = (model.len(), values.len());
-            return Err(Error::InvalidArgument(format!(
-                "the model has {nodes} nodes, but {given} values were given"
-            )));
-        }
-        let is_latent = |node: u32| {
-            self.rows
-                .structure
-                .column_of
-                .get(node as usize)
-                .is_some_and(|&column| column != NONE)
-        };
-        if let Some(node) = (0..model.len() as u32)
-            .find(|&node| is_latent(node) && !values[node as usize].is_finite())
-        {
-            return Err(Error::NotFinite {
-                node: model.label(node),
-                what: "the value",
-                value: values[node as usize],
-            });
-        }
-        let value = |node: u32| {
-            if is_latent(node) {
-                values[node as usize]
-            } else {
-                model.known(node)
-            }
-        };
-        let deviation = |node: u32| match is_latent(node) {
-            true => {
-                DoubleDouble::from(value(node))
-                    - mean(self.rows.structure.column_of[node as usize] as usize)
-            }
-            false => DoubleDouble::ZERO,
-        };
-        Ok(accuracy::total(model.len(), |index| {
-            let (node, index) = (&model.nodes[index], index as u32);
-            let (mut shift, mut size) = (deviation(index), value(index).abs());
-            for edge in &model.edges[model.edge_range(index)] {
-                shift = shift.plus_product((-edge.value(slots)).into(), deviation(edge.parent));
-                size += (edge.value(slots) * value(edge.parent)).abs();
-            }
-            match node.is_random() {
-                true => node.precision * slots[node.scale as usize] * shift.0.powi(2),
-                false if node.is_exact() && shift.0.abs() > self.tolerance * size.max(1.0) => {
-                    f64::INFINITY
-                }
-                false => 0.0,
-            }
-        }))
-    }
-
-    /// Fills `draw` with the `value` of each latent node's column, and the observed values.
-    pub fn by_node(self, draw: &mut Draw, value: impl Fn(usize) -> f64 + Sync) {
-        let nodes = self
-            .rows
-            .structure
-            .column_of
-            .par_iter()
-            .zip(&self.rows.numbers.observed[..])
-            .with_min_len(RUN);
-        draw.model = self.model.tag();
-        nodes
-            .map(|(&column, &observed)| {
-                if column == NONE {
-                    observed
-                } else {
-                    value(column as usize)
-                }
-            })
-            .collect_into_vec(&mut draw.values);
+    fn take_lanes(&self, context: Context<'_>) -> Result<Sums<T, LANES>> {
+        let (structure, spare) = (context.blocks.structure, lock(&self.lanes).pop());
+        spare.map_or_else(|| Sums::new(structure.size(), &structure.layout.vector), Ok)
     }
 }

@@ -37,8 +37,8 @@ pub(crate) struct CrossProducts {
     /// An edge that only adds to the constant has [`NONE`].
     rows: Pattern,
     pub terms: Vec<CrossTerm>,
-    /// The slot that scales each group's precisions, and its number of rows.
-    pub groups: Vec<(u32, usize)>,
+    /// The slot that scales each group's precisions.
+    pub groups: Vec<u32>,
     hubs: Vec<u32>,
     /// The rows that each term other than a hub is in.
     members: Pattern,
@@ -176,19 +176,16 @@ impl CrossProducts {
 
     /// Whether the rows of a `model` with the same graph have the same slots.
     pub(super) fn fits(&self, model: &Model) -> bool {
-        self.nodes
-            .par_iter()
-            .enumerate()
-            .with_min_len(1 << 12)
-            .all(|(row, &node)| {
-                let terms = &self.rows[row];
-                let slot = |&term: &u32| self.terms.get(term as usize).map_or(0, |term| term.slot);
-                model.nodes[node as usize].scale == self.groups[self.group(row)].0
-                    && model.edges[model.edge_range(node)]
-                        .iter()
-                        .zip(terms)
-                        .all(|(edge, term)| edge.slot == slot(term))
-            })
+        super::all(self.nodes.len(), |row| {
+            let node = self.nodes[row];
+            let terms = &self.rows[row];
+            let slot = |&term: &u32| self.terms.get(term as usize).map_or(0, |term| term.slot);
+            model.nodes[node as usize].scale == self.groups[self.group(row)]
+                && model.edges[model.edge_range(node)]
+                    .iter()
+                    .zip(terms)
+                    .all(|(edge, term)| edge.slot == slot(term))
+        })
     }
 
     pub(super) fn bytes(&self) -> u64 {

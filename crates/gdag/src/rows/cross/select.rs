@@ -113,7 +113,7 @@ impl Builder {
     fn add(&mut self, model: &Model, index: u32) {
         let node = &model.nodes[index as usize];
         let group = *self.groups.entry(node.scale).or_insert_with(|| {
-            self.cross.groups.push((node.scale, 0));
+            self.cross.groups.push(node.scale);
             self.cross.groups.len() as u32 - 1
         });
         self.row.clear();
@@ -144,7 +144,6 @@ impl Builder {
         if !repeats {
             self.cross.nodes.push(index);
             self.cross.rows.push(self.row.iter().copied());
-            self.cross.groups[group as usize].1 += 1;
         }
     }
 

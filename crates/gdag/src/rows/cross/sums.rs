@@ -1,14 +1,18 @@
 //! Sums the cross-products, once for each model.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
-use gdag_sparse::{DoubleDouble, LANES, Lanes, NONE, Scalar, log_product, two_sum, vectorised};
+use gdag_sparse::{
+    Buffer, DoubleDouble, LANES, Lanes, Memory, NONE, Result, Scalar, log_product, parallel,
+    two_sum, vectorised,
+};
 use pulp::Simd;
-use rayon::prelude::*;
 
 use super::CrossProducts;
 use crate::Model;
 use crate::model::{CONSTANT, Role};
+use crate::rows::front;
 
 /// The most tasks in a pass over the rows, and the least entries in each.
 const TASKS: usize = 64;
@@ -18,6 +22,12 @@ const TASK_ENTRIES: usize = 1 << 14;
 pub(crate) struct CrossNumbers {
     /// The entries of `G`.
     pub sums: Vec<DoubleDouble>,
+    /// Each row's `p`, which is 0 if its observation is missing.
+    pub precisions: Vec<f64>,
+    /// The number of each group's rows that are not missing.
+    pub counts: Vec<usize>,
+    /// Each row's `c`, in the order of its terms. Only draws need them.
+    coefficients: OnceLock<Buffer<f64>>,
     /// `Σ log p`.
     pub log_precisions: f64,
     /// What each term multiplies its variable by.
@@ -27,18 +37,69 @@ pub(crate) struct CrossNumbers {
 }
 
 impl CrossNumbers {
-    /// Copies a model with other numbers.
-    pub(in crate::rows) fn sum(&mut self, cross: &CrossProducts, model: &Model) {
-        let precision = |&node: &u32| model.nodes[node as usize].precision;
-        self.sum_with(
-            cross,
-            model,
-            &cross.nodes.iter().map(precision).collect::<Vec<_>>(),
-        );
+    /// Copies a model with other numbers. Returns how many of the rows are missing.
+    pub(in crate::rows) fn sum(&mut self, cross: &CrossProducts, model: &Model) -> usize {
+        self.coefficients.take();
+        self.precisions.clear();
+        self.counts = vec![0; cross.groups.len()];
+        for (row, &node) in cross.nodes.iter().enumerate() {
+            let node = &model.nodes[node as usize];
+            let is_seen = !node.is_missing();
+            self.precisions
+                .push(if is_seen { node.precision } else { 0.0 });
+            self.counts[cross.group(row)] += usize::from(is_seen);
+        }
+        self.log_precisions = log_product(&self.precisions, |p| if p == 0.0 { 1.0 } else { p });
+        self.sum_products(cross, model);
+        cross.nodes.len() - self.counts.iter().sum::<usize>()
     }
 
-    fn sum_with(&mut self, cross: &CrossProducts, model: &Model, precisions: &[f64]) {
-        self.log_precisions = log_product(precisions, |precision| precision);
+    /// Copies the rows' coefficients, unless that has been done.
+    pub fn copy_rows(&self, cross: &CrossProducts, model: &Model, memory: Memory) -> Result<()> {
+        if cross.is_empty() || self.coefficients.get().is_some() {
+            return Ok(());
+        }
+        let len = cross.rows.indices().len();
+        memory.check(8 * len as u64, || {
+            format!("drawing from rows with {len} terms")
+        })?;
+        let mut coefficients = Buffer::zeroed(len)?;
+        let (mut rest, starts) = (&mut coefficients[..], cross.rows.starts());
+        let part = |rows: Range<usize>| {
+            let own = front(&mut rest, starts[rows.end] - starts[rows.start]);
+            (rows, own)
+        };
+        parallel::for_each(cross.tasks(0).map(part), |(rows, mut rest)| {
+            for row in rows {
+                let own = front(&mut rest, cross.rows.range(row).len());
+                let node = cross.nodes[row];
+                if model.nodes[node as usize].is_missing() {
+                    continue;
+                }
+                // The edges come first, and a latent node's own term follows.
+                own.fill(1.0);
+                for (own, edge) in own.iter_mut().zip(&model.edges[model.edge_range(node)]) {
+                    *own = -edge.coefficient;
+                }
+            }
+        });
+        // Another thread may have been quicker, with the same numbers.
+        let _ = self.coefficients.set(coefficients);
+        Ok(())
+    }
+
+    /// The terms of a row that hold a variable, with their coefficients.
+    #[inline(always)]
+    pub fn row(&self, cross: &CrossProducts, row: usize) -> impl Iterator<Item = (usize, f64)> {
+        let coefficients = self.coefficients.get().expect("the rows were copied");
+        let terms = cross.rows[row].iter().map(|&term| term as usize);
+        terms
+            .zip(coefficients[cross.rows.range(row)].iter().copied())
+            .filter(|&(term, _)| cross.columns.get(term).is_some_and(|&own| own != NONE))
+    }
+
+    fn sum_products(&mut self, cross: &CrossProducts, model: &Model) {
+        let precisions = &self.precisions;
         self.sums.resize(cross.positions.len(), DoubleDouble::ZERO);
         cross.sum_by_term(model, precisions, &mut self.sums);
         let among_hubs = cross.sum_among_hubs(model, precisions);
@@ -63,7 +124,7 @@ impl CrossNumbers {
             .extend(cross.terms.iter().map(|term| slots[term.slot as usize]));
         self.weights.clear();
         self.weights
-            .extend(cross.groups.iter().map(|&(scale, _)| slots[scale as usize]));
+            .extend(cross.groups.iter().map(|&scale| slots[scale as usize]));
     }
 
     /// Drops the constants, and gives all rows the same influence.
@@ -82,11 +143,8 @@ impl CrossNumbers {
             });
             if size.is_normal() { size.recip() } else { 1.0 }
         };
-        self.sum_with(
-            cross,
-            model,
-            &(0..cross.nodes.len()).map(precision).collect::<Vec<_>>(),
-        );
+        self.precisions = (0..cross.nodes.len()).map(precision).collect();
+        self.sum_products(cross, model);
     }
 
     /// What a term by itself adds to the diagonal of the matrix.
@@ -108,12 +166,10 @@ impl CrossProducts {
     }
 
     /// Runs of rows, few enough that each can keep `len` sums of its own.
-    pub fn tasks(&self, len: usize) -> impl IndexedParallelIterator<Item = Range<usize>> + use<> {
+    pub fn tasks(&self, len: usize) -> impl ExactSizeIterator<Item = Range<usize>> + Send + use<> {
         let rows = self.nodes.len();
         let tasks = (self.rows.indices().len() / TASK_ENTRIES.max(4 * len)).clamp(1, TASKS);
-        (0..tasks)
-            .into_par_iter()
-            .map(move |task| rows * task / tasks..rows * (task + 1) / tasks)
+        (0..tasks).map(move |task| rows * task / tasks..rows * (task + 1) / tasks)
     }
 
     /// The group of a row.
@@ -122,9 +178,9 @@ impl CrossProducts {
         self.terms[self.rows.indices()[self.rows.range(row).end - 1] as usize].group as usize
     }
 
-    /// Visits each term of a row with its coefficient.
+    /// Visits each term of a row with its coefficient, unless its observation is missing.
     #[inline(always)]
-    pub fn for_each_entry(
+    fn for_each_entry(
         &self,
         model: &Model,
         row: usize,
@@ -132,6 +188,9 @@ impl CrossProducts {
     ) {
         let (index, terms) = (self.nodes[row], &self.rows[row]);
         let (node, mut constant) = (&model.nodes[index as usize], DoubleDouble::ZERO);
+        if node.is_missing() {
+            return;
+        }
         (constant.0, constant.1) = two_sum(node.value, -node.intercept);
         for (edge, &term) in model.edges[model.edge_range(index)].iter().zip(terms) {
             let coefficient = DoubleDouble::from_f64(-edge.coefficient);
@@ -154,18 +213,14 @@ impl CrossProducts {
 
     /// Fills in the entries of each term that is not a hub, from the rows that it is in.
     fn sum_by_term(&self, model: &Model, precisions: &[f64], mut sums: &mut [DoubleDouble]) {
-        let own = |others: &[u32]| {
-            sums.split_off_mut(..others.len())
-                .expect("the pattern covers the sums")
-        };
-        let parts: Vec<_> = self.pattern.iter().map(own).collect();
-        let scratch = || (vec![DoubleDouble::ZERO; self.terms.len()], Vec::new());
-        let least = self.terms.len().div_ceil(TASKS);
-        parts
-            .into_par_iter()
-            .enumerate()
-            .with_min_len(least)
-            .for_each_init(scratch, |(by_term, entries), (term, sums)| {
+        let mut parts: Vec<_> = (self.pattern.iter())
+            .map(|others| front(&mut sums, others.len()))
+            .collect();
+        let run = self.terms.len().div_ceil(TASKS).max(1);
+        parallel::for_each(parts.chunks_mut(run).enumerate(), |(index, parts)| {
+            let (mut by_term, mut entries) =
+                (vec![DoubleDouble::ZERO; self.terms.len()], Vec::new());
+            for (term, sums) in (index * run..).zip(parts) {
                 vectorised(
                     #[inline(always)]
                     || {
@@ -182,7 +237,7 @@ impl CrossProducts {
                                 },
                             );
                             let own = product(own, precisions[row as usize]);
-                            for &(other, coefficient) in &*entries {
+                            for &(other, coefficient) in &entries {
                                 by_term[other] = by_term[other].plus_product(own, coefficient);
                             }
                         }
@@ -191,7 +246,8 @@ impl CrossProducts {
                 for (sum, &other) in sums.iter_mut().zip(&self.pattern[term]) {
                     *sum = std::mem::replace(&mut by_term[other as usize], DoubleDouble::ZERO);
                 }
-            });
+            }
+        });
     }
 
     /// The lower triangle of the hubs' block, in rows of whole vectors.
@@ -210,7 +266,7 @@ impl CrossProducts {
                 rows,
             })
         };
-        let parts: Vec<_> = self.tasks(len).map(sum).collect();
+        let parts: Vec<_> = parallel::map(self.tasks(len), sum);
         let total = |entry: usize| {
             parts.iter().fold(DoubleDouble::ZERO, |sum, part| {
                 sum.add_accurate(part.as_flattened()[entry])

@@ -15,18 +15,45 @@ fn start(seed: u64, node: u32) -> u64 {
     seed.wrapping_add(NUMBERS_PER_NODE * u64::from(node) + 1)
 }
 
-#[inline(always)]
-pub(super) fn noise(seed: u64, node: u32) -> f64 {
-    normal(mix(start(seed, node)), seed, node)
+/// The noise of up to [`LANES`](gdag_sparse::LANES) draws.
+#[derive(Clone, Copy)]
+pub(crate) enum Noise<'a> {
+    /// A draw for each seed.
+    Seeded(&'a [u64]),
+    /// One draw, with this noise by node.
+    Given(&'a [f64]),
 }
 
-/// The [`noise`] of each of the `nodes`. Their first bits are found beforehand, in vector lanes.
-#[inline(always)]
-pub(super) fn fill_with_noise(values: &mut [f64], seed: u64, nodes: &[u32]) {
-    for (value, &node) in values.iter_mut().zip(nodes) {
-        *value = f64::from_bits(mix(start(seed, node)));
+impl Noise<'_> {
+    #[inline(always)]
+    pub fn draws(self) -> usize {
+        match self {
+            Self::Seeded(seeds) => seeds.len(),
+            Self::Given(_) => 1,
+        }
     }
-    finish(values, seed, nodes);
+
+    #[inline(always)]
+    pub(super) fn get(self, draw: usize, node: u32) -> f64 {
+        match self {
+            Self::Seeded(seeds) => normal(mix(start(seeds[draw], node)), seeds[draw], node),
+            Self::Given(values) => values[node as usize],
+        }
+    }
+
+    /// The noise of each of the `nodes`. Their first bits are found beforehand, in vector lanes.
+    #[inline(always)]
+    pub(super) fn fill(self, draw: usize, values: &mut [f64], nodes: &[u32]) {
+        let pairs = values.iter_mut().zip(nodes);
+        let Self::Seeded(seeds) = self else {
+            return pairs.for_each(|(value, &node)| *value = self.get(draw, node));
+        };
+        let seed = seeds[draw];
+        for (value, &node) in pairs {
+            *value = f64::from_bits(mix(start(seed, node)));
+        }
+        finish(values, seed, nodes);
+    }
 }
 
 // In a function of its own, the loop has the registers to itself.

@@ -1,0 +1,371 @@
+//! The state behind a posterior. Only this knows both the model and its systems.
+
+mod determinants;
+mod systems;
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use gdag_sparse::{Backend, LANES, Memory, Settings};
+use rustc_hash::FxHashMap;
+
+pub(crate) use determinants::Determinants;
+pub(crate) use systems::{Either, Systems, on_system};
+
+use crate::blocks::{Blocks, Fixed, Point};
+use crate::model::Jacobian;
+use crate::rows::{Numbers, Site, Sites, Structure};
+use crate::system::{Context, Failure, Lazy, Outcome, Singularity, Summary};
+use crate::{Accuracy, Error, Model, Result};
+
+pub(crate) struct Engine {
+    pub structure: Arc<Structure>,
+    pub numbers: Numbers,
+    /// The slopes that came with the values of the slots.
+    first_slopes: Vec<f64>,
+    jacobian: OnceLock<Jacobian>,
+    pub quadratic: Quadratic,
+    /// Gives the likelihood and the means. Fixed effects are held in it.
+    main: Systems,
+    /// Gives the variances if there are fixed effects, which are free in it.
+    joint: Lazy<Systems>,
+    /// The covariances that were solved for singly, by the bits of their combinations.
+    pub solved: Mutex<FxHashMap<Vec<(u32, u64)>, f64>>,
+}
+
+/// What the quadratic log density has besides the model's own numbers.
+#[derive(Default)]
+pub(crate) struct Quadratic {
+    pub sites: Vec<Site>,
+    /// The sum of the sites' log densities at their centres.
+    pub log_density: f64,
+    /// The estimates of the fixed effects.
+    pub estimates: Vec<f64>,
+}
+
+/// What the user asked for.
+#[derive(Clone, Copy)]
+pub(crate) struct Request<'a> {
+    pub model: &'a Model,
+    pub backend: &'a dyn Backend,
+    pub settings: &'a Settings,
+    pub tolerance: f64,
+    /// Whether other threads may be putting questions too.
+    pub is_shared: bool,
+    pub effort: Effort,
+}
+
+/// What is spent on a model that `f64` cannot answer.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Effort {
+    None,
+    Precise,
+    /// Double-double, and if that fails too, a search for the cause.
+    Full,
+}
+
+impl<'a> Request<'a> {
+    pub fn context(self, blocks: Blocks<'a>, held: u64) -> Context<'a> {
+        Context {
+            blocks,
+            tolerance: self.tolerance,
+            memory: self.settings.memory.holding(held),
+            cancellation: &self.settings.cancellation,
+            is_shared: self.is_shared,
+            allows_precise: self.effort != Effort::None,
+        }
+    }
+
+    pub fn explain(self, structure: &Structure, failure: Failure) -> Error {
+        match failure {
+            Failure::Other(error) => error,
+            Failure::Inaccurate { error, column } => Error::IllConditioned {
+                node: self.model.label(structure.node_at(column)),
+                estimated_error: error,
+                tolerance: self.tolerance,
+            },
+        }
+    }
+}
+
+impl Quadratic {
+    /// The blocks, with any fixed effects held at their estimates.
+    pub fn blocks<'a>(&'a self, structure: &'a Structure, numbers: &'a Numbers) -> Blocks<'a> {
+        Blocks {
+            structure,
+            numbers,
+            sites: self.sites(),
+            fixed: match &self.estimates[..] {
+                [] => Fixed::Free,
+                estimates => Fixed::Held(estimates),
+            },
+        }
+    }
+
+    pub fn sites(&self) -> Sites<'_> {
+        Sites {
+            all: &self.sites,
+            log_density: self.log_density,
+            negative: 1.0,
+        }
+    }
+}
+
+impl Engine {
+    pub fn new(structure: Arc<Structure>, settings: &Settings) -> Result<Self> {
+        Ok(Self {
+            main: Systems::new(&structure, settings.memory)?,
+            numbers: Numbers::new(&structure)?,
+            structure,
+            first_slopes: Vec::new(),
+            jacobian: OnceLock::new(),
+            quadratic: Quadratic::default(),
+            joint: Lazy::default(),
+            solved: Mutex::default(),
+        })
+    }
+
+    /// An engine with the variances of `other`, on another `structure` of the same model.
+    pub fn like(other: &Self, structure: Arc<Structure>, request: Request<'_>) -> Result<Self> {
+        let mut engine = Self::new(structure, request.settings)?;
+        let Self {
+            structure,
+            numbers,
+            quadratic,
+            main,
+            ..
+        } = &mut engine;
+        numbers.slots.clone_from(&other.numbers.slots);
+        numbers.update(structure, request.model)?;
+        let nodes = other.structure.site_nodes().into_iter();
+        let by_node: FxHashMap<u32, &Site> = nodes.zip(&other.quadratic.sites).collect();
+        quadratic.sites = structure
+            .site_nodes()
+            .iter()
+            .map(|node| *by_node[node])
+            .collect();
+        quadratic.log_density = other.quadratic.log_density;
+        numbers.choose_stand_ins(structure, quadratic.sites());
+        let context = request.context(quadratic.blocks(structure, numbers), main.bytes());
+        let outcome = main.condition(context, None, &|| Ok(()));
+        outcome.map_err(|failure| request.explain(structure, failure))?;
+        Ok(engine)
+    }
+
+    /// Finds the slots at these values of the parameters.
+    pub fn evaluate(&mut self, model: &Model, parameters: &[f64]) -> Result<&mut [f64]> {
+        let (slots, count) = (&mut self.numbers.slots, model.slots.len());
+        if slots.capacity() < count {
+            // A function's outputs are dual numbers, which are then copied.
+            let what = || format!("{count} numbers that depend on the parameters");
+            Memory::default().check(32 * count as u64, what)?;
+        }
+        slots.clear();
+        self.first_slopes.clear();
+        model
+            .slots
+            .resume(parameters, slots, Some(&mut self.first_slopes));
+        Ok(slots)
+    }
+
+    /// Conditions the model at the slots that are in the numbers.
+    pub fn condition(&mut self, request: Request<'_>, seed: Option<u64>) -> Result<()> {
+        (self.jacobian, self.solved) = Default::default();
+        self.joint.reset();
+        self.numbers.update(&self.structure, request.model)?;
+        if seed.is_some() {
+            self.prepare_draws(request)?;
+        }
+        match self.condition_normal(request, seed) {
+            Err(failure @ Failure::Inaccurate { .. }) if request.effort == Effort::Full => {
+                let error = request.explain(&self.structure, failure);
+                Err(self.diagnose(request)?.unwrap_or(error))
+            }
+            outcome => outcome.map_err(|failure| request.explain(&self.structure, failure)),
+        }
+    }
+
+    /// A model whose nodes are all normal. Its fixed effects are best at their posterior means.
+    fn condition_normal(&mut self, request: Request<'_>, seed: Option<u64>) -> Outcome<()> {
+        let structure = &*self.structure;
+        self.quadratic = Quadratic::default();
+        self.numbers.choose_stand_ins(structure, Sites::default());
+        let check = || request.model.check_values(&self.numbers.slots);
+        if !structure.fixed.is_empty() {
+            let blocks = self.quadratic.blocks(structure, &self.numbers);
+            let context = request.context(blocks, self.bytes());
+            let joint = self
+                .joint
+                .storage(|| Systems::new(structure, context.memory))?;
+            joint.condition(context, None, &check)?;
+            let means = on_system!(joint.first(), |system| system.means());
+            let estimates = structure
+                .fixed
+                .iter()
+                .map(|&column| means.get::<f64>(column as usize));
+            self.quadratic.estimates = estimates.collect();
+            self.joint.finish();
+        }
+        let blocks = self.quadratic.blocks(structure, &self.numbers);
+        let context = request.context(blocks, self.bytes());
+        self.main.condition(context, seed, &check)
+    }
+
+    /// Why a model that failed in double-double is singular, if it is.
+    fn diagnose(&mut self, request: Request<'_>) -> Result<Option<Error>> {
+        let (structure, model) = (&*self.structure, request.model);
+        if structure
+            .flat_nodes()
+            .chain(structure.exact_observations())
+            .next()
+            .is_none()
+        {
+            return Ok(None);
+        }
+        self.prepare_draws(request)?;
+        let quadratic = Quadratic {
+            sites: self.numbers.equilibrate(structure, model),
+            ..Quadratic::default()
+        };
+        self.numbers.choose_stand_ins(structure, quadratic.sites());
+        let context = request.context(quadratic.blocks(structure, &self.numbers), 0);
+        let found = self
+            .main
+            .in_precise(context, |precise| Ok(precise.diagnose(context)?));
+        let found = found.map_err(|failure| request.explain(structure, failure))?;
+        Ok(found.map(|singularity| match singularity {
+            Singularity::Undetermined(node) => Error::Unidentified {
+                node: model.label(node),
+            },
+            Singularity::Implied(node) => Error::DependentExactRows {
+                node: model.label(node),
+            },
+        }))
+    }
+
+    /// The memory that the systems were allowed.
+    pub fn bytes(&self) -> u64 {
+        self.main.bytes() * (1 + u64::from(self.joint.has_memory()))
+    }
+
+    pub fn context<'a>(&'a self, request: Request<'a>) -> Context<'a> {
+        let blocks = self.quadratic.blocks(&self.structure, &self.numbers);
+        request.context(blocks, self.bytes())
+    }
+
+    pub fn summary(&self) -> Summary {
+        on_system!(self.main.first(), |system| system.summary)
+    }
+
+    pub fn means(&self) -> Point<'_> {
+        on_system!(self.main.first(), |system| system.means())
+    }
+
+    /// The draw that was solved for with the mean, less the mean, if that could be done.
+    pub fn first_deviation(&self) -> Option<Point<'_>> {
+        let is_whole = self.structure.fixed.is_empty() && self.quadratic.sites.is_empty();
+        is_whole.then(|| on_system!(self.main.first(), |system| system.first_deviation()))
+    }
+
+    pub fn accuracy(&self) -> Accuracy {
+        let all = [&self.main].into_iter().chain(self.joint.get());
+        let worse = |a: Accuracy, b: Accuracy| Accuracy {
+            estimated_error: a.estimated_error.max(b.estimated_error),
+            arithmetic: if b.arithmetic == Default::default() {
+                a.arithmetic
+            } else {
+                b.arithmetic
+            },
+            refined: a.refined || b.refined,
+        };
+        all.flat_map(Systems::accuracies)
+            .fold(Accuracy::default(), worse)
+    }
+
+    /// Puts a question about variances, in which the fixed effects vary too.
+    pub fn ask<'a, R>(
+        &'a self,
+        request: Request<'a>,
+        question: impl Fn(Either<'a>, Context<'a>) -> Outcome<R>,
+    ) -> Result<R> {
+        let (systems, context) = self.spread(request)?;
+        let outcome = systems.ask(context, |either| question(either, context));
+        outcome.map_err(|failure| request.explain(&self.structure, failure))
+    }
+
+    fn spread<'a>(&'a self, request: Request<'a>) -> Result<(&'a Systems, Context<'a>)> {
+        let mut context = self.context(request);
+        if self.quadratic.estimates.is_empty() {
+            return Ok((&self.main, context));
+        }
+        context.blocks.fixed = Fixed::Free;
+        Ok((self.lazily(&self.joint, request, context)?, context))
+    }
+
+    /// Further systems, which are conditioned when they are first needed.
+    fn lazily<'a>(
+        &self,
+        systems: &'a Lazy<Systems>,
+        request: Request<'_>,
+        context: Context<'_>,
+    ) -> Result<&'a Systems> {
+        let allocate = || Systems::new(&self.structure, context.memory);
+        let condition = |systems: &mut Systems| systems.condition(context, None, &|| Ok(()));
+        let outcome = systems.get_or_make(request.is_shared, allocate, condition);
+        outcome.map_err(|failure| request.explain(&self.structure, failure))
+    }
+
+    /// The system that draws come from.
+    pub fn for_draws<'a>(&'a self, request: Request<'a>) -> Result<(Either<'a>, Context<'a>)> {
+        self.prepare_draws(request)?;
+        let (systems, context) = self.spread(request)?;
+        Ok((systems.first(), context))
+    }
+
+    fn prepare_draws(&self, request: Request<'_>) -> Result<()> {
+        let (cross, memory) = (&self.structure.cross, request.settings.memory);
+        Ok(self
+            .numbers
+            .cross
+            .copy_rows(cross, request.model, memory.holding(self.bytes()))?)
+    }
+
+    /// Adds the derivative of the log marginal likelihood by each slot, the normalisers aside.
+    pub fn differentiate(&self, request: Request<'_>, adjoints: &mut [f64]) -> Result<()> {
+        let context = self.context(request);
+        self.numbers.trace(&self.structure, request.model);
+        on_system!(self.main.first(), |system| {
+            context
+                .blocks
+                .differentiate(system.moments(context)?, adjoints);
+        });
+        Ok(())
+    }
+
+    /// An estimate of the Fisher information in the parameters, by rows. There is none for more
+    /// parameters than a solve has lanes.
+    pub fn information(&self, request: Request<'_>) -> Result<Vec<f64>> {
+        let (model, count) = (request.model, request.model.parameter_values.len());
+        if count > LANES {
+            return Ok(Vec::new());
+        }
+        self.numbers.trace(&self.structure, model);
+        let tangents = model
+            .slots
+            .tangents(&self.numbers.slots, self.jacobian(model));
+        let square = self.ask(request, |either, context| {
+            Ok(on_system!(either, |system| system.information(context, &tangents))?)
+        })?;
+        let rows = square[..count].iter();
+        Ok(rows.flat_map(|row| &row[..count]).copied().collect())
+    }
+
+    pub fn jacobian(&self, model: &Model) -> &Jacobian {
+        self.jacobian.get().unwrap_or_else(|| {
+            // A user's function may run in parallel, so no lock is held meanwhile.
+            let jacobian = model
+                .slots
+                .jacobian(&self.numbers.slots, &self.first_slopes);
+            self.jacobian.get_or_init(|| jacobian)
+        })
+    }
+}
