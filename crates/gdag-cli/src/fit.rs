@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use gdag::{Cancellation, Trial};
+use gdag::{Cancellation, Convergence, Trial};
 use gdag_formula::{Fitted, LeaveOneOut, Regression};
 
 use crate::regression::{FormulaOptions, components_table};
@@ -46,10 +46,13 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
     let mut fitted = fit(regression, arguments, cancellation).map_err(blame)?;
 
     let mut report = Report::of(fitted.summary(), serde_json::to_value(fitted.summary())?);
-    if !fitted.summary().converged {
-        progress::say(format_args!(
-            "warning: the fit did not converge; simplify the model, or give its parameters priors"
-        ));
+    report.is_unconverged = !fitted.summary().converged;
+    if report.is_unconverged {
+        let advice = match fitted.summary().convergence {
+            Convergence::Unbounded => "its likelihood has no maximum; the note names the cause",
+            _ => "simplify the model, or give its parameters priors",
+        };
+        progress::say(format_args!("error: the fit did not converge: {advice}"));
     }
     let _stage = progress::spinner("Predicting");
     if arguments.leave_one_out {

@@ -83,12 +83,15 @@ fn start_pool(threads: usize) -> Result<rayon::ThreadPool> {
         .build()?)
 }
 
-fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<()> {
+fn run(arguments: &Arguments, cancellation: &Cancellation, code: &mut ExitCode) -> Result<()> {
     interrupt::cancel_on_signals(cancellation)?;
     let pool = start_pool(arguments.threads.map_or(0, usize::from)).map_err(|error| {
         anyhow!("cannot start the threads: {error}; lower --threads, or allow more memory")
     })?;
     let report = pool.install(|| arguments.command.run(cancellation))?;
+    if report.is_unconverged {
+        *code = ExitCode::from(3);
+    }
     report.print(arguments.json)
 }
 
@@ -96,8 +99,9 @@ fn main() -> ExitCode {
     let matches = Arguments::command().get_matches();
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let cancellation = Cancellation::new();
-    match Backend::chosen(&matches).run(|| run(&arguments, &cancellation)) {
-        Ok(()) => ExitCode::SUCCESS,
+    let mut code = ExitCode::SUCCESS;
+    match Backend::chosen(&matches).run(|| run(&arguments, &cancellation, &mut code)) {
+        Ok(()) => code,
         Err(_) if cancellation.is_cancelled() => interrupt::exit(),
         Err(error) => {
             progress::say(format_args!("error: {error:#}"));

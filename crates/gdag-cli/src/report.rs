@@ -16,6 +16,8 @@ pub struct Report {
     object: Map<String, Value>,
     /// Lines of cells separated by tabs.
     text: String,
+    /// The result is only the best that was found, which the exit code must tell a script.
+    pub is_unconverged: bool,
 }
 
 impl Report {
@@ -24,6 +26,7 @@ impl Report {
         Self {
             object: object.as_object().cloned().unwrap_or_default(),
             text: format!("{table}\n"),
+            is_unconverged: false,
         }
     }
 

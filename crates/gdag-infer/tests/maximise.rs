@@ -238,8 +238,11 @@ fn a_slope_that_ends_at_a_wall_or_never_is_not_convergence() {
         }
     });
     let unbounded = attempt([(Positive, 1.0)], |[sd]| Ok((-sd.ln(), [-1.0 / sd])));
-    for maximum in [walled.unwrap(), unbounded.unwrap()] {
-        assert_eq!(maximum.convergence, Convergence::Stalled, "{maximum:?}");
+    for (maximum, reason) in [
+        (walled.unwrap(), Convergence::Stalled),
+        (unbounded.unwrap(), Convergence::Unbounded),
+    ] {
+        assert_eq!(maximum.convergence, reason, "{maximum:?}");
         assert_eq!(maximum.standard_error(0), None);
     }
 }

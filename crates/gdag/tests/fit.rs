@@ -284,9 +284,14 @@ fn a_trial_point_where_the_model_fails_is_reported_and_avoided() {
 
 #[test]
 fn a_likelihood_without_a_maximum_does_not_converge() {
-    let (model, [_, within]) = anova(&[vec![1.0; 3], vec![4.0; 3]]);
+    let (model, [_, within]) = anova(&[vec![1.0; 2], vec![2.5], vec![4.0; 2]]);
     let fit = Fit::new(&model).maximise_likelihood().unwrap();
-    assert!(!fit.converged(), "{fit}");
+    assert_eq!(fit.convergence(), Convergence::Unbounded, "{fit}");
+    assert!(fit.evaluations() < 60, "{fit}");
+    // The lone reading, node 5, is not predicted by any other.
+    let exact = fit.exact_observations().iter().map(|node| node.index());
+    assert_eq!(Vec::from_iter(exact), [2, 3, 7, 8]);
+    assert_eq!(fit.standing(within), Some(Standing::LowerBound));
     assert_eq!(fit.standard_error(within), None);
 }
 
@@ -302,12 +307,122 @@ fn a_fit_stops_at_its_limit_or_when_cancelled() {
         (Convergence::EvaluationLimit, 3)
     );
 
-    let cancellation = Cancellation::new();
+    let (cancellation, mut best) = (Cancellation::new(), f64::MIN);
     let mut solver = Solver::new().cancellation(cancellation.clone());
-    let fit = Fit::new(&model)
-        .solver(&mut solver)
-        .progress(|_| cancellation.cancel());
-    assert_eq!(fit.maximise_likelihood().unwrap_err(), Error::Cancelled);
+    let fit = Fit::new(&model).solver(&mut solver).progress(|trial| {
+        best = best.max(trial.log_marginal_likelihood.unwrap_or(best));
+        if trial.evaluations == 3 {
+            cancellation.cancel();
+        }
+    });
+    let fit = fit.maximise_likelihood().unwrap();
+    assert_eq!(
+        (fit.convergence(), fit.log_marginal_likelihood()),
+        (Convergence::Cancelled, best)
+    );
+    let too_late = Fit::new(&model).solver(&mut solver).maximise_likelihood();
+    assert_eq!(too_late.unwrap_err(), Error::Cancelled);
+}
+
+/// Three large groups that agree, and two lone readings `gap` away. With the variance within groups
+/// known to be 1, returns the model and its restricted log likelihood but for a constant.
+fn lopsided(gap: f64) -> (Model, Parameter, impl Fn(f64) -> f64) {
+    let groups = [
+        (0.0, 60.0),
+        (0.05, 60.0),
+        (-0.05, 60.0),
+        (gap, 1.0),
+        (-gap, 1.0),
+    ];
+    let mut model = Model::new();
+    let precision = model.parameter("precision", Prior::flat_positive());
+    let level = model.latent(0.0, Flat);
+    for (mean, size) in groups {
+        let effect = model.latent(0.0, Precision(precision));
+        model.observe(mean, level + effect, Precision(size));
+    }
+    let likelihood = move |precision: f64| {
+        let weights = groups.map(|(_, size)| (1.0 / precision + 1.0 / size).recip());
+        let terms = groups
+            .iter()
+            .zip(weights)
+            .map(|((mean, _), weight)| weight.ln() - weight * mean * mean);
+        (terms.sum::<f64>() - weights.iter().sum::<f64>().ln()) / 2.0
+    };
+    (model, precision, likelihood)
+}
+
+#[test]
+fn the_higher_of_two_maxima_is_found_from_either_and_the_other_is_reported() {
+    for (gap, start) in [2.8, 3.4, 5.0]
+        .into_iter()
+        .flat_map(|gap| [(gap, 0.3), (gap, 1e3)])
+    {
+        let (mut model, precision, likelihood) = lopsided(gap);
+        model.set(precision, start).unwrap();
+        let inside = (-400..100).map(|step| likelihood((f64::from(step) / 100.0).exp()));
+        let (inside, at_zero) = (inside.fold(f64::MIN, f64::max), likelihood(f64::INFINITY));
+        let fit = converge(&model);
+        assert!(
+            (likelihood(fit[precision]) - inside.max(at_zero)).abs() < 1e-4,
+            "{gap}: {fit}"
+        );
+        let is_close = (inside - at_zero).abs() < 2.0;
+        assert_eq!(
+            fit.to_string().contains("A second maximum"),
+            is_close,
+            "{gap}: {fit}"
+        );
+        if is_close {
+            assert!((fit.lower_maxima()[0].shortfall - (inside - at_zero).abs()).abs() < 1e-3);
+        }
+    }
+}
+
+#[test]
+fn a_fit_on_another_thread_can_leave_out_standard_errors() {
+    let (model, [between, _]) = anova(&groups(2.0));
+    let (full, fit) = (converge(&model), Fit::new(&model).standard_errors(false));
+    let bare = std::thread::scope(|scope| scope.spawn(|| fit.maximise_likelihood()).join());
+    let bare = bare.unwrap().unwrap();
+    assert!(bare.converged() && bare.standard_error(between).is_none());
+    assert_close(bare[between], full[between]);
+    assert_eq!(bare.evaluations() + 2, full.evaluations());
+}
+
+#[test]
+fn estimates_serialise_by_name() {
+    let (model, [between, _]) = anova(&groups(2.0));
+    let fit = converge(&model);
+    let stored = serde_json::to_value(&fit).unwrap();
+    assert_eq!(stored["convergence"], "converged");
+    let own = &stored["parameters"]["between"];
+    assert_eq!(own["standard_error"].as_f64(), fit.standard_error(between));
+
+    let (mut rebuilt, [between, _]) = anova(&groups(2.0));
+    let found = rebuilt.parameter_named("between").unwrap();
+    rebuilt
+        .set(found, own["estimate"].as_f64().unwrap())
+        .unwrap();
+    assert_eq!(rebuilt.get(between), Ok(fit.values()[0]));
+}
+
+#[test]
+fn a_total_has_a_standard_error_although_its_parts_have_none() {
+    let values = normals(50, 3);
+    let mut model = Model::new();
+    let parts = ["first", "second"].map(|name| model.parameter(name, Prior::flat_positive()));
+    for &value in &values {
+        let own = model.latent(0.0, Variance(parts[0]));
+        model.observe(value, own, Variance(parts[1]));
+    }
+    let fit = converge(&model);
+    let total = values.iter().map(|value| value * value).sum::<f64>() / 50.0;
+    assert_close(fit.standard_error_of(&[1.0, 1.0]).unwrap(), total / 5.0);
+    assert_eq!(
+        fit.standard_error_of(&[1.0, 0.0]),
+        Err(Standing::Undetermined)
+    );
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod accuracy;
 mod calibration;
 mod case;
+mod fits;
 mod huge;
 mod soak;
 mod threads;
@@ -54,6 +55,8 @@ enum Section {
     Defective,
     /// The same bits from 1 to 16 threads, and from many solvers at once
     Threads,
+    /// Random formulas, each of which must reach the highest maximum that brute force finds
+    Fits,
     /// Simulation-based calibration of each sampler
     Calibration,
     /// A chain of ten million nodes, a 2000² image and a 100³ cube, in under 20 GB
@@ -107,6 +110,7 @@ impl Section {
                 }),
             Self::Defective => accuracy::run(options.cases(DEFECTIVE_FAMILIES), false),
             Self::Threads => threads::run(options.cases(FAMILIES), options.short),
+            Self::Fits => fits::run(options),
             Self::Calibration => calibration::run(options.seed, options.short),
             Self::Scale => huge::run(options.short),
         };

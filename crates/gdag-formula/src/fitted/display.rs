@@ -78,6 +78,7 @@ fn parameter_row(parameter: &ParameterEstimate) -> Row {
         .sd
         .unwrap_or(f64::INFINITY)
         .min(parameter.estimate.abs());
+    let scale = if scale > 0.0 { scale } else { 1.0 };
     let numbers = [
         Some(parameter.estimate),
         parameter.sd,
@@ -102,7 +103,7 @@ fn parameter_row(parameter: &ParameterEstimate) -> Row {
 }
 
 /// `number` as far as the third significant digit of `scale`.
-fn rounded(number: f64, scale: f64) -> String {
+pub(super) fn rounded(number: f64, scale: f64) -> String {
     let last = scale.log10().floor() - 2.0;
     let first = number.abs().log10().floor();
     if last >= -6.0 && first < 9.0 {

@@ -1,6 +1,6 @@
 //! Wald intervals for the reported parameters, on scales where they cannot cross a bound.
 
-use gdag::{Estimates, Model, Parameter, Standing};
+use gdag::{Estimates, Model, Standing};
 
 use super::{ParameterEstimate, Status};
 use crate::Result;
@@ -9,8 +9,8 @@ use crate::regression::{Link, Report};
 /// The normal quantile of a 95% interval.
 pub(super) const QUANTILE: f64 = 1.959_963_984_540_054;
 
-/// The step of a central difference, in standard errors.
-const NUDGE: f64 = 1e-3;
+/// The step of a central difference, on the scale where a parameter has no bounds.
+const NUDGE: f64 = 1e-4;
 
 /// The outputs of `report`, with their errors by the delta method.
 pub(super) fn estimate(
@@ -19,81 +19,58 @@ pub(super) fn estimate(
     estimates: &Estimates,
 ) -> Result<Vec<ParameterEstimate>> {
     let values = (report.translate)(model, estimates.values())?;
-    let slopes = report
-        .inputs
-        .iter()
-        .map(|&input| slopes(report, model, estimates, input));
-    let slopes: Option<Vec<_>> = slopes.collect();
-    let standard_error = |output: usize| {
-        let inputs = report.inputs.iter().zip(slopes.as_ref()?);
-        let pairs = inputs
-            .clone()
-            .flat_map(|a| inputs.clone().map(move |b| (a, b)));
-        let terms =
-            pairs.map(|(a, b)| Some(a.1[output] * b.1[output] * estimates.covariance(*a.0, *b.0)?));
-        terms
-            .sum::<Option<f64>>()
-            .map(f64::sqrt)
-            .filter(|error| error.is_finite())
-    };
-    let describe = |(output, ((name, link), &value)): (usize, (&(String, Link), &f64))| {
-        let sd = standard_error(output);
-        let end = |sign: f64| sd.map(|sd| link.shift(value, sign * QUANTILE * sd));
+    let gradients = gradients(report, model, estimates.values())?;
+    let describe = |(((name, link), value), gradient): ((&(String, Link), f64), Vec<f64>)| {
+        let error = estimates
+            .standard_error_of(&gradient)
+            .and_then(|error| match error {
+                0.0 => Err(Standing::LowerBound),
+                _ => Ok(error),
+            });
+        let end = |sign: f64| Some(link.shift(value, sign * QUANTILE * error.ok()?));
         ParameterEstimate {
             name: name.clone(),
             estimate: value,
-            sd,
+            sd: error.ok(),
             lower: end(-1.0),
             upper: end(1.0),
-            status: status(&report.inputs, estimates),
+            status: match error {
+                Ok(_) => Status::Interior,
+                Err(Standing::LowerBound | Standing::UpperBound) => Status::Boundary,
+                Err(_) => Status::Undetermined,
+            },
         }
     };
     Ok(report
         .outputs
         .iter()
-        .zip(&values)
-        .enumerate()
+        .zip(values)
+        .zip(gradients)
         .map(describe)
         .collect())
 }
 
-/// The derivative of each output by `input`, if that has a standard error.
-fn slopes(
-    report: &Report,
-    model: &Model,
-    estimates: &Estimates,
-    input: Parameter,
-) -> Option<Vec<f64>> {
-    let (lower, upper) = model.parameter_prior(input).ok()?.support().bounds();
-    let room = (estimates[input] - lower).min(upper - estimates[input]);
-    let step = NUDGE * estimates.standard_error(input)?.min(room);
-    let [below, above] = [-step, step].map(|step| {
-        let mut values = estimates.values().to_vec();
-        values[input.index()] += step;
-        (report.translate)(model, &values).ok()
-    });
-    Some(
-        above?
-            .iter()
-            .zip(below?)
-            .map(|(above, below)| (above - below) / (2.0 * step))
-            .collect(),
-    )
-}
-
-fn status(inputs: &[Parameter], estimates: &Estimates) -> Status {
-    let any = |standing| {
-        inputs
-            .iter()
-            .any(|&input| estimates.standing(input) == Some(standing))
-    };
-    if any(Standing::LowerBound) || any(Standing::UpperBound) {
-        Status::Boundary
-    } else if any(Standing::Undetermined) {
-        Status::Undetermined
-    } else {
-        Status::Interior
+/// The gradient of each output of `report` in all the parameters of the model.
+pub(super) fn gradients(report: &Report, model: &Model, values: &[f64]) -> Result<Vec<Vec<f64>>> {
+    let mut gradients = vec![vec![0.0; values.len()]; report.outputs.len()];
+    for &input in &report.inputs {
+        let (index, support) = (input.index(), model.parameter_prior(input)?.support());
+        let free = support.unconstrain(values[index]);
+        let [below, above] = [-NUDGE, NUDGE].map(|step| {
+            let mut moved = values.to_vec();
+            moved[index] = support.constrain(free + step).value;
+            (report.translate)(model, &moved).map(|outputs| (moved[index], outputs))
+        });
+        let ((from, below), (to, above)) = (below?, above?);
+        for ((gradient, below), above) in gradients.iter_mut().zip(below).zip(above) {
+            gradient[index] = if to > from {
+                (above - below) / (to - from)
+            } else {
+                0.0
+            };
+        }
     }
+    Ok(gradients)
 }
 
 impl Link {

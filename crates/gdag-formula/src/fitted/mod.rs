@@ -1,5 +1,6 @@
 //! A regression at the estimates of its parameters, and what follows from them.
 
+mod cautions;
 mod display;
 mod intervals;
 mod leave_one_out;
@@ -13,7 +14,7 @@ use gdag::{Linear, Posterior, Solver};
 use crate::{Component, Frame, Prediction, Regression, Result};
 
 pub use self::leave_one_out::LeaveOneOut;
-pub use self::summary::{FixedEstimate, Method, ParameterEstimate, Status, Summary};
+pub use self::summary::{FixedEstimate, Method, ParameterEstimate, SecondMaximum, Status, Summary};
 
 /// A [`Regression`] at the estimates of its parameters.
 ///

@@ -1,10 +1,12 @@
 //! The results of a fit, as plain data.
 
-use gdag::{Estimates, Posterior};
+use std::collections::BTreeMap;
+
+use gdag::{Convergence, Estimates, Posterior};
 use serde::{Serialize, Serializer};
 
 use super::intervals::QUANTILE;
-use super::moments;
+use super::{cautions, moments};
 use crate::regression::RESIDUAL_SD;
 use crate::{Regression, Result};
 
@@ -22,6 +24,10 @@ pub struct Summary {
     pub residual_sd: Option<f64>,
     /// Whether the estimates are a maximum. If not, they are only the best point found.
     pub converged: bool,
+    /// Why the search ended.
+    pub convergence: Convergence,
+    /// Another maximum that is nearly as high, if the search met one.
+    pub second_maximum: Option<SecondMaximum>,
     /// How often the likelihood was evaluated.
     pub evaluations: usize,
     /// The number of rows that were fitted.
@@ -42,9 +48,20 @@ pub struct Summary {
     pub notes: Vec<String>,
 }
 
+/// A maximum within 2 of the highest log likelihood: a second explanation of the data.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SecondMaximum {
+    /// By how much it is lower.
+    pub shortfall: f64,
+    /// The value of each parameter there, by name.
+    pub parameters: BTreeMap<String, f64>,
+}
+
 /// What a fit maximises.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Method {
     /// The likelihood with the fixed effects integrated out.
     Reml,
@@ -88,7 +105,7 @@ pub struct ParameterEstimate {
     pub status: Status,
 }
 
-/// Where an estimate stands. The parameters of correlated effects share one status.
+/// Where an estimate stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
@@ -111,7 +128,8 @@ impl Summary {
         let (means, sds) = moments(posterior, effects.len(), |index| &effects[index].value)?;
         let fixed =
             (0..effects.len()).map(|i| FixedEstimate::new(&effects[i].name, means[i], sds[i]));
-        let cautions = regression.parameters.cautions_at(estimates.values());
+        let second_maximum = cautions::second_maximum(regression, estimates)?;
+        let cautions = cautions::notes(regression, estimates, &parameters, second_maximum.as_ref());
         let components = regression.components().iter();
         Ok(Self {
             formula: regression.formula().to_string(),
@@ -126,6 +144,8 @@ impl Summary {
                 .rfind(|found| found.name == RESIDUAL_SD)
                 .map(|found| found.estimate),
             converged: estimates.converged(),
+            convergence: estimates.convergence(),
+            second_maximum,
             evaluations: estimates.evaluations(),
             observed: regression.observed_rows.len(),
             predicted: regression.unobserved.iter().map(|own| own.rows.len()).sum(),

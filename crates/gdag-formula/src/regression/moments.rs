@@ -128,7 +128,7 @@ impl<'a> Moments<'a> {
     }
 
     fn bound_noise(&mut self, variance: f64) {
-        self.left = self.left.min(variance.max(1e-12 * self.variance));
+        self.left = self.left.min(variance.max(1e-6 * self.variance));
     }
 }
 

@@ -31,6 +31,8 @@ pub(super) struct Peak {
     pub standings: Vec<Standing>,
     /// In search coordinates, if it is known.
     pub covariance: Vec<Vec<f64>>,
+    /// Unit steps that the covariance leaves out, each with the reason.
+    pub open: Vec<(Standing, Vec<f64>)>,
 }
 
 impl Peak {
@@ -38,6 +40,7 @@ impl Peak {
         Self {
             standings: vec![Standing::Undetermined; point.position.len()],
             covariance: Vec::new(),
+            open: Vec::new(),
             point,
             convergence,
         }
@@ -45,6 +48,7 @@ impl Peak {
 
     fn converged(point: Point, standings: Vec<Standing>, quadratic: &Quadratic) -> Self {
         Self {
+            open: quadratic.open_directions(&standings),
             standings,
             covariance: quadratic.covariance(),
             ..Self::unconverged(point, Convergence::Converged)

@@ -1,7 +1,8 @@
 //! The observed information, by differences of the exact gradient.
 
-use basin::{DenseMatrix, Dot, ScaledAdd, SymmetricEigen};
+use basin::{DenseMatrix, Dot, NormInfinity, ScaledAdd, SymmetricEigen};
 
+use super::Standing;
 use super::surface::{Halt, Point, Surface, parameters};
 
 /// The step of the differences, and hence about their relative error.
@@ -147,6 +148,32 @@ impl Quadratic {
     pub fn determines(&self, index: usize) -> bool {
         let spares = |axis: &Axis| axis.determined || axis.shares[index] < NEGLIGIBLE_SHARE;
         self.free[index] && self.axes.iter().all(spares)
+    }
+
+    /// Unit steps along which the curvature says nothing: ridges, and parameters that are not free.
+    pub fn open_directions(&self, standings: &[Standing]) -> Vec<(Standing, Vec<f64>)> {
+        let ridges = self
+            .axes
+            .iter()
+            .filter(|axis| !axis.determined)
+            .map(|axis| {
+                let length = axis.direction.norm_infinity();
+                (
+                    Standing::Undetermined,
+                    axis.direction.iter().map(|way| way / length).collect(),
+                )
+            });
+        let indices = 0..self.free.len();
+        let axis = |index: usize| {
+            indices
+                .clone()
+                .map(|other| f64::from(other == index))
+                .collect()
+        };
+        let held = indices.clone().filter(|&index| !self.free[index]);
+        ridges
+            .chain(held.map(|index| (standings[index], axis(index))))
+            .collect()
     }
 
     /// The pseudo-inverse of the information.

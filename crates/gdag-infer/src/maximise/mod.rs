@@ -7,6 +7,7 @@ mod ascent;
 mod climb;
 mod curvature;
 mod landscape;
+mod lines;
 mod score;
 mod search;
 mod surface;
@@ -27,6 +28,10 @@ pub use self::landscape::{Landscape, Probe, Role};
 /// The most that a coordinate moves in one step. Longer steps land on the plateaux that surround
 /// the maximum wherever a variance is negligible.
 const LONGEST_STEP: f64 = 2.0;
+
+/// A function is determined if a large step along a ridge moves it by less than this many of its
+/// standard errors.
+const UNMOVED: f64 = 0.03;
 
 /// Settings for finding the maximum of a [`LogDensity`].
 ///
@@ -96,6 +101,8 @@ pub struct Maximum {
     /// The other local maxima that the search met, highest first.
     pub lower_maxima: Vec<LowerMaximum>,
     covariance: Vec<Vec<f64>>,
+    /// Large steps that the covariance leaves out, each with the reason.
+    open: Vec<(Standing, Vec<f64>)>,
 }
 
 /// A local maximum that is not the highest.
@@ -205,6 +212,26 @@ impl Maximum {
         let interior = |index: usize| self.standings.get(index) == Some(&Standing::Interior);
         let row = self.covariance.get(first)?;
         (interior(first) && interior(second)).then(|| row[second])
+    }
+
+    /// The standard error of a function of the parameters that has this `gradient`, by the delta
+    /// method. A function can be determined although some of its parameters are not.
+    ///
+    /// # Errors
+    /// What stands in the way: the function is undetermined, or tied to a parameter on a bound.
+    pub fn standard_error_of(&self, gradient: &[f64]) -> Result<f64, Standing> {
+        let dot = |other: &[f64]| other.iter().zip(gradient).map(|(a, b)| a * b).sum::<f64>();
+        let error = dot(&Vec::from_iter(self.covariance.iter().map(|row| dot(row)))).sqrt();
+        let moving = self
+            .open
+            .iter()
+            .filter(|(_, step)| dot(step).abs() > UNMOVED * error);
+        let reasons = moving.map(|&(standing, _)| standing);
+        match reasons.max_by_key(|&standing| standing == Standing::Undetermined) {
+            Some(standing) => Err(standing),
+            None if error.is_finite() && !self.covariance.is_empty() => Ok(error),
+            None => Err(Standing::Undetermined),
+        }
     }
 
     /// The square root of a parameter's [`covariance`](Self::covariance) with itself.

@@ -1,7 +1,7 @@
 //! The search for the highest maximum: ascents from the start, and from what surveys find.
 
 use super::ascent::Peak;
-use super::surface::{Halt, Point, Surface, parameters, unless_rejected};
+use super::surface::{Halt, Point, Sample, Surface, parameters, unless_rejected};
 use super::survey::Survey;
 use super::{Convergence, LowerMaximum, Maximiser, Maximum, Standing};
 
@@ -11,6 +11,8 @@ pub(super) const NEARLY_AS_HIGH: f64 = 2.0;
 const ROUGH_GAIN: f64 = 1e-3;
 /// Maxima that differ by less than this in height count as one.
 const SAME_HEIGHT: f64 = 2e-3;
+/// However dear they are, so many evaluations may go to ascents from the starts of one survey.
+const LEAST_ALLOWANCE: usize = 120;
 /// Each new highest maximum gets a survey of its own, up to so many.
 const SURVEYS: usize = 4;
 
@@ -43,14 +45,22 @@ impl Maximiser {
         peaks: &mut Vec<Peak>,
     ) -> Result<(), Halt> {
         peaks.push(self.ascend(surface)?);
+        let ascent = surface.evaluations;
         for round in 0..SURVEYS {
             let is_unbounded = |peaks: &[Peak]| peaks[0].convergence == Convergence::Unbounded;
             if start.is_empty() || is_unbounded(peaks) {
                 break;
             }
             let before = peaks[0].point.height;
-            for position in Survey::starts(surface, &peaks[0], start, round == 0)? {
-                if !is_unbounded(peaks) {
+            let prospects = Survey::run(surface, &peaks[0], start, round == 0)?;
+            let limit = surface.evaluations + prospects.free_evaluations.max(LEAST_ALLOWANCE);
+            for Sample {
+                position, height, ..
+            } in prospects.starts
+            {
+                // Another ascent may well take half of what the first did, with its check.
+                let is_affordable = surface.evaluations + ascent / 2 < limit;
+                if (is_affordable || height > peaks[0].point.height) && !is_unbounded(peaks) {
                     self.try_start(surface, &position, peaks)?;
                 }
             }
@@ -125,12 +135,19 @@ impl Maximiser {
             convergence,
             standings,
             mut covariance,
+            mut open,
         } = peaks.remove(0);
         let (values, jacobians) = parameters(surface.supports, &point.position);
         for (row, outer) in covariance.iter_mut().zip(&jacobians) {
             for (entry, inner) in row.iter_mut().zip(&jacobians) {
                 *entry *= outer * inner;
             }
+        }
+        for (_, direction) in &mut open {
+            direction
+                .iter_mut()
+                .zip(&jacobians)
+                .for_each(|(way, jacobian)| *way *= jacobian);
         }
         if !self.standard_errors {
             covariance.clear();
@@ -153,6 +170,7 @@ impl Maximiser {
             convergence,
             standings,
             covariance,
+            open,
         }
     }
 }

@@ -14,10 +14,10 @@ const SUSPECT: f64 = 2.5;
 const STEADY: f64 = 0.05;
 /// One observation gives the logarithm of a variance the slope ½.
 const LEAST_SLOPE: f64 = 0.4;
-const STRIDE: f64 = 4.0;
+const STRIDE: f64 = 2.5;
 /// A rise that ends sooner than this, where the density fails, has only met an obstacle.
 const LEAST_STRIDES: usize = 2;
-/// A rise of so many strides, a hundred orders of magnitude, is taken to be endless.
+/// A rise of so many strides, sixty orders of magnitude, is taken to be endless.
 const MOST_STRIDES: usize = 60;
 
 /// The direction, of zeros and ones with signs, in which the `trail` has risen steadily to `last`.

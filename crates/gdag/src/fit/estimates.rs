@@ -81,6 +81,16 @@ impl Estimates {
         self.maximum.standard_error(self.position(parameter)?)
     }
 
+    /// The standard error of a function of the parameters that has this `gradient`, by the delta
+    /// method. A function can be determined although some of its parameters are not, as the total
+    /// of two variances that the data cannot tell apart.
+    ///
+    /// # Errors
+    /// What stands in the way: the function is undetermined, or tied to a parameter on a bound.
+    pub fn standard_error_of(&self, gradient: &[f64]) -> std::result::Result<f64, Standing> {
+        self.maximum.standard_error_of(gradient)
+    }
+
     /// The covariance of two estimates that have standard errors, with any parameter on a bound
     /// held there.
     pub fn covariance(&self, first: Parameter, second: Parameter) -> Option<f64> {

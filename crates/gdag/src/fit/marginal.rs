@@ -15,8 +15,10 @@ const HEADROOM: f64 = 1e3;
 /// Work that takes a few hundredths of a second, counted in floating-point operations of a
 /// factorisation. Counts, unlike timings, give every machine the same answer.
 const UNNOTICED_WORK: u64 = 500_000_000;
-/// In those units, what an evaluation takes for each node or edge, and whatever the model.
+/// In those units, what an evaluation takes for each node or edge, for each number that is derived
+/// from the parameters, and whatever the model.
 const WORK_PER_ENTRY: u64 = 200;
+const WORK_PER_SLOT: u64 = 1_500;
 const WORK_PER_EVALUATION: u64 = 200_000;
 
 /// With so many free probes, even those in double-double are cheap.
@@ -108,8 +110,8 @@ impl<'a> Marginal<'a> {
 
     fn free_probes(&self) -> usize {
         let entries = (self.model.len() + self.model.edges.len()) as u64;
-        (UNNOTICED_WORK / (WORK_PER_EVALUATION + WORK_PER_ENTRY * entries + self.cost.flops))
-            as usize
+        let rows = WORK_PER_ENTRY * entries + WORK_PER_SLOT * self.model.slots.len() as u64;
+        (UNNOTICED_WORK / (WORK_PER_EVALUATION + rows + self.cost.flops)) as usize
     }
 
     /// The log likelihood and the misfit, roughly.
