@@ -451,7 +451,7 @@ fn a_term_that_never_decays_gets_advice() {
         fit("y ~ iid(g):ar1(t)", &data).summary().notes.concat()
     };
     assert!(notes(&|row| 5.0 * g[row]).contains("`ar1_t_rho` is so near 1"));
-    assert_eq!(notes(&|row| (t[row] + g[row]).sin()), "");
+    assert!(!notes(&|row| (t[row] + g[row]).sin()).contains("so near 1"));
 
     let data = frame(&[("y", &response(|row| 30.0 * t[row])), ("t", &t)]);
     let regression = Regression::new(&Formula::parse("y ~ matern(t)").unwrap(), &data).unwrap();

@@ -175,13 +175,9 @@ impl Survey<'_, '_> {
         let moved = |&index: &usize| {
             let ((least, most, unit), origin) = (self.range(index), self.base.position[index]);
             let is_signed = self.surface.supports[index].bounds().0 < 0.0;
-            let place = origin
-                + distance
-                    * if is_signed {
-                        unit.copysign(origin)
-                    } else {
-                        unit
-                    };
+            let sign = if is_signed { origin.signum() } else { 1.0 };
+            // The length of the whole step counts, not that of each part.
+            let place = origin + sign * distance * unit / (shapes.len() as f64).sqrt();
             (index, place.clamp(least.min(origin), most.max(origin)))
         };
         shapes.iter().map(moved).collect()

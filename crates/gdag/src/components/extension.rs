@@ -33,7 +33,11 @@ impl Process {
     /// # Errors
     /// If the process is of another kind, or an offset is within it.
     pub fn forecast(&self, model: &Model, offsets: &[usize]) -> Result<Vec<Extension>> {
-        let factor = match &self.factors[..] {
+        let plain = self
+            .factors
+            .iter()
+            .map(|own| own.plain.as_deref().unwrap_or(own));
+        let factor = match Vec::from_iter(plain)[..] {
             [only] if only.recurs && offsets.iter().all(|&at| at >= only.variables) => only,
             _ => {
                 return Err(Error::InvalidArgument(

@@ -49,6 +49,8 @@ pub(super) struct Factor {
     pub starts: Option<(usize, Direction)>,
     /// Whether `conditional` holds after the last time too, and is the same at each time there.
     pub recurs: bool,
+    /// The same process with its values for its variables, where that form is dearer to compute with.
+    pub plain: Option<Arc<Factor>>,
 }
 
 pub(super) struct Undirected {
@@ -73,6 +75,7 @@ impl Factor {
             undirected: None,
             outputs: None,
             starts: None,
+            plain: None,
             recurs: false,
         }
     }

@@ -6,6 +6,9 @@ use super::Process;
 use super::factor::{Factor, Spread};
 use crate::{Coefficient, Dual, DualNum, Error, Model, Result};
 
+/// Beyond this period, a season's sums cost more than the exact nodes that do without them.
+const LONG_SEASON: usize = 32;
+
 impl Process {
     /// A stationary series of `len` values with variance 1 and correlation `rho` to the power of the
     /// number of steps between them.
@@ -141,16 +144,20 @@ impl Process {
                 "a season has period {period}; expected 2 or more"
             )));
         }
-        Ok(Self::recurrence(
-            len,
-            vec![-1.0; (period - 1).min(len)],
-            move |start| {
-                let every = |first: usize, value: f64| {
-                    (first..len).step_by(period).map(move |t| (t, value))
-                };
-                every(start, 1.0).chain(every(period - 1, -1.0)).collect()
-            },
-        ))
+        let mut process = Self::recurrence(len, vec![-1.0; (period - 1).min(len)], move |start| {
+            let every =
+                |first: usize, value: f64| (first..len).step_by(period).map(move |t| (t, value));
+            every(start, 1.0).chain(every(period - 1, -1.0)).collect()
+        });
+        if period > LONG_SEASON && len > period {
+            process.factors = Vec::from_iter(
+                process
+                    .factors
+                    .into_iter()
+                    .map(|plain| long_season(plain, period)),
+            );
+        }
+        Ok(process)
     }
 
     /// A series that weighs its latest values by `weights`, once it has that many.
@@ -177,6 +184,37 @@ impl Process {
             recurs,
             ..factor
         })
+    }
+}
+
+/// The `plain` season again, with three parents for each value in place of a whole period.
+///
+/// Each innovation `e` gets a variable, just before its value. Two consecutive sums differ in their
+/// ends alone, so `x[t] = x[t − period] + e[t] − e[t − 1]` exactly.
+fn long_season(plain: Factor, period: usize) -> Factor {
+    let (len, starts) = (plain.variables, period - 1);
+    let of_value = move |t: usize| if t < starts { t } else { 2 * t - starts + 1 };
+    let factor = Factor::directed(&[2 * len - starts], move |variable, parents| {
+        let Some(later) = variable.checked_sub(starts) else {
+            return Spread::Flat;
+        };
+        if later % 2 == 0 {
+            return Spread::unit();
+        }
+        parents.push((variable - 1, 1.0.into()));
+        match (starts + later / 2).checked_sub(period) {
+            Some(before) => parents.extend([
+                (of_value(before), 1.0.into()),
+                (variable - 3, (-1.0).into()),
+            ]),
+            None => parents.extend((0..starts).map(|start| (start, (-1.0).into()))),
+        }
+        Spread::Exact
+    });
+    Factor {
+        starts: plain.starts.clone(),
+        plain: Some(Arc::new(plain)),
+        ..factor.selecting((0..len).map(of_value).collect())
     }
 }
 

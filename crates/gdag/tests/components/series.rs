@@ -185,3 +185,19 @@ fn bad_system_matrices_are_refused() {
         assert!(attempt(bad).is_err(), "{bad:?}");
     }
 }
+
+#[test]
+fn a_long_season_has_the_law_of_a_short_one() {
+    let process = Process::seasonal(90, 35).unwrap();
+    let (covariance, flat) = recurrence(90, &[-1.0; 34]);
+    check_intrinsic(Model::new(), &process, &covariance, &flat);
+    let rest = flat.subcols(1, 33).to_owned();
+    check_intrinsic(
+        Model::new(),
+        &process.clone().pin([0]).unwrap(),
+        &covariance,
+        &rest,
+    );
+    let next = &process.forecast(&Model::new(), &[90]).unwrap()[0];
+    assert_eq!(next.weights, Vec::from_iter((56..90).map(|t| (t, -1.0))));
+}
