@@ -21,6 +21,9 @@ pub struct Arguments {
     /// Write the mean and sd of each random term's values, by group, time or place
     #[arg(long, value_name = "FILE")]
     components: Option<PathBuf>,
+    /// Save the fit, for `gdag predict`, Python, R or Rust
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
     /// Score the prediction of each response from the others, to compare models
     #[arg(long)]
     leave_one_out: bool,
@@ -37,12 +40,13 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
         out,
         components,
         plot,
+        save,
         ..
     } = arguments;
     let blame = |error| model.blame(error);
     plot.iter().try_for_each(|plot| output::expect_png(plot))?;
-    model.check(&[out, components, plot])?;
-    let (regression, shown) = model.build(out.is_some())?;
+    let outputs = [out, components, plot, save];
+    let (regression, shown) = model.build(&outputs, out.is_some())?;
     let mut fitted = fit(regression, arguments, cancellation).map_err(blame)?;
 
     let mut report = Report::of(fitted.summary(), serde_json::to_value(fitted.summary())?);
@@ -53,6 +57,10 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
             _ => "simplify the model, or give its parameters priors",
         };
         progress::say(format_args!("error: the fit did not converge: {advice}"));
+    }
+    if let Some(path) = save {
+        let bytes = fitted.to_bytes()?;
+        output::write_whole(path, cancellation, |file| file.write_all(&bytes))?;
     }
     let _stage = progress::spinner("Predicting");
     if arguments.leave_one_out {
@@ -75,7 +83,7 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
         let png = plot::draw(&fitted, &prediction, &estimates)?;
         output::write_whole(path, cancellation, |file| file.write_all(&png))?;
     }
-    report.written(&[out, components, plot]);
+    report.written(&outputs);
     Ok(report)
 }
 

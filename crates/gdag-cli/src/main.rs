@@ -11,6 +11,7 @@ mod output;
 mod plot;
 mod posterior;
 mod precision;
+mod predict;
 mod progress;
 mod regression;
 mod report;
@@ -51,6 +52,8 @@ enum Command {
     Bench(bench::Arguments),
     /// Estimate a formula's parameters from a table, and predict its missing responses
     Fit(fit::Arguments),
+    /// Predict the rows of a table from a saved fit
+    Predict(predict::Arguments),
     /// Draw from the posterior of a formula's parameters
     Sample(sample::Arguments),
     /// Summarise a file of draws, and say whether its chains have converged
@@ -66,6 +69,7 @@ impl Command {
             Self::Posterior(arguments) => posterior::run(arguments, cancellation),
             Self::Bench(arguments) => bench::run(arguments, cancellation),
             Self::Fit(arguments) => fit::run(arguments, cancellation),
+            Self::Predict(arguments) => predict::run(arguments, cancellation),
             Self::Sample(arguments) => sample::run(arguments, cancellation),
             Self::Diagnose(arguments) => diagnose::run(arguments, cancellation),
             Self::Precision(arguments) => precision::run(arguments, cancellation),

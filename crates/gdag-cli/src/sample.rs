@@ -76,8 +76,7 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
         ..
     } = arguments;
     plot.iter().try_for_each(|plot| output::expect_png(plot))?;
-    model.check(&[out, fitted, plot, checkpoint])?;
-    let (regression, shown) = model.build(fitted.is_some())?;
+    let (regression, shown) = model.build(&[out, fitted, plot, checkpoint], fitted.is_some())?;
     let sampled =
         sample(&regression, arguments, cancellation).map_err(|error| model.blame(error))?;
     let (summary, draws) = (sampled.summary(), sampled.draws());

@@ -1,16 +1,20 @@
 //! A formula at the estimates of its parameters.
 
+use std::path::PathBuf;
 use std::sync::Mutex;
 
 use gdag_formula::{Component, Prediction, Values};
 use numpy::{IntoPyArray, ToPyArray};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 
 use crate::Array;
 use crate::error::{Result, invalid};
+use crate::formula::Formula;
 use crate::frame::Frame;
 use crate::runtime::{Job, wait_for};
+use crate::solver::Solver;
 
 /// A coordinate's name, whether it holds times, and its values.
 type Coordinate = (String, bool, Py<PyAny>);
@@ -57,6 +61,51 @@ pub struct Fitted {
 
 #[pymethods]
 impl Fitted {
+    #[staticmethod]
+    fn open(py: Python<'_>, path: PathBuf, solver: &Solver) -> Result<Self> {
+        let bytes = Job::new("Reading").run(py, || Ok(gdag_formula::read_file(path)?))?;
+        Self::from_bytes(py, &bytes, solver)
+    }
+
+    #[staticmethod]
+    fn from_bytes(py: Python<'_>, bytes: &[u8], solver: &Solver) -> Result<Self> {
+        let job = Job::new("Opening the fit");
+        let solver = solver.another(&job);
+        let fitted = job.run(py, || Ok(gdag_formula::Fitted::from_bytes(bytes, solver)?))?;
+        Ok(Self::new(fitted, job))
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf) -> Result<()> {
+        Ok(self
+            .ask(py, |fitted| Ok(fitted.save(path)))?
+            .map_err(PyErr::from)?)
+    }
+
+    fn to_bytes<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyBytes>> {
+        let bytes = self.ask(py, |fitted| fitted.to_bytes())?;
+        Ok(PyBytes::new_with(py, bytes.len(), |copy| {
+            copy.copy_from_slice(&bytes);
+            Ok(())
+        })?)
+    }
+
+    fn formula(&self, py: Python<'_>) -> Result<Formula> {
+        Ok(Formula(
+            wait_for(py, &self.fitted)?.regression().formula().clone(),
+        ))
+    }
+
+    /// The names of those that the fit holds.
+    fn columns(&self, py: Python<'_>) -> Result<Vec<String>> {
+        let fitted = wait_for(py, &self.fitted)?;
+        Ok(fitted
+            .regression()
+            .frame()
+            .columns()
+            .map(String::from)
+            .collect())
+    }
+
     /// The summary as JSON and as text.
     fn summary(&self, py: Python<'_>) -> Result<(String, String)> {
         let fitted = wait_for(py, &self.fitted)?;

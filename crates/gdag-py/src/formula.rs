@@ -12,7 +12,7 @@ use crate::solver::Solver;
 use crate::{Array, fit};
 
 #[pyclass(frozen, module = "gdag._native")]
-pub struct Formula(gdag_formula::Formula);
+pub struct Formula(pub gdag_formula::Formula);
 
 #[pymethods]
 impl Formula {
@@ -56,7 +56,7 @@ impl Formula {
         Ok(Fitted::new(fitted, job))
     }
 
-    /// The mean and the sd of each of the `new` rows at these `values`, and any notes.
+    /// The likelihood and the `new` rows at these `values`, unless they do not suit the model.
     fn predict<'py>(
         &self,
         py: Python<'py>,
@@ -64,14 +64,16 @@ impl Formula {
         solver: &Solver,
         values: Vec<f64>,
         new: &Frame,
-    ) -> Result<Predicted<'py>> {
+    ) -> Result<Option<(f64, Predicted<'py>)>> {
         let job = Job::new("Predicting");
         let mut solver = solver.another(&job);
         let found = job.run(py, || {
             let regression = Regression::new(&self.0, &frame.0)?;
-            Ok(regression.predict_rows(&[(1.0, values)], &new.0, &mut solver)?)
+            let suits = regression.model().parameters().len() == values.len();
+            let predict = || regression.predict_rows(&[(1.0, values)], &new.0, &mut solver);
+            Ok(suits.then(predict).transpose()?)
         })?;
-        Ok(predicted(py, found))
+        Ok(found.map(|found| (found.log_marginal_likelihood, predicted(py, found))))
     }
 
     /// The run, the notes and, if it is to `predict`, the mean and the sd of each row.

@@ -42,7 +42,9 @@ def test_times_keep_their_local_days_and_steps(rng, zone, kind):
     y = 5.0 * (local.day_name() == "Monday") + rng.normal(0, 0.1, 60)
     times = local.tz_localize(zone)
     if kind == "objects":
-        times = pd.Series([datetime.datetime.fromisoformat(str(own)) for own in times], dtype=object)
+        times = pd.Series(
+            [datetime.datetime.fromisoformat(str(own)) for own in times], dtype=object
+        )
     for formula in ["y ~ weekdays(t)", "y ~ rw1(t)"]:
         zoned, plain = (gdag.fit(formula, {"y": y, "t": t}) for t in [times, local])
         assert_allclose(zoned.fixed, plain.fixed)

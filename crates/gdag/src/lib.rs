@@ -40,7 +40,7 @@ mod system;
 
 pub use draw::{Draw, accept, seeded};
 pub use error::{Error, Label, Result};
-pub use fit::{Estimates, Fit, Trial};
+pub use fit::{Estimates, EstimatesRecord, Fit, Trial};
 pub use gdag_infer::{Convergence, LowerMaximum, Prior, Standing, Support};
 pub use gdag_sparse::{Cancellation, Cost, Ordering};
 pub use model::{

@@ -35,8 +35,8 @@ pub struct FormulaOptions {
 
 /// The rows that are written with their fitted values. A pipe cannot be read twice.
 pub struct Shown {
-    formula: Formula,
-    text: Vec<u8>,
+    pub formula: Formula,
+    pub text: Vec<u8>,
     pub rows: Range<usize>,
 }
 
@@ -55,14 +55,18 @@ impl FormulaOptions {
         Ok(formula)
     }
 
-    /// Refuses, before any long work, `outputs` that cannot be written or that are inputs.
-    pub fn check(&self, outputs: &[&Option<PathBuf>]) -> Result<()> {
-        let mut inputs = [&self.data].into_iter().chain(&self.predict);
-        inputs.try_for_each(|input| output::check_all(outputs, input))
-    }
-
-    /// The model, and the rows to write if any `are_shown`.
-    pub fn build(&self, are_shown: bool) -> Result<(Regression, Option<Shown>)> {
+    /// The model, and the rows to write if any `are_shown`. It refuses, before any long work,
+    /// `outputs` that cannot be written or that are inputs.
+    pub fn build(
+        &self,
+        outputs: &[&Option<PathBuf>],
+        are_shown: bool,
+    ) -> Result<(Regression, Option<Shown>)> {
+        let check = |input: &PathBuf| output::check_all(outputs, input);
+        [&self.data]
+            .into_iter()
+            .chain(&self.predict)
+            .try_for_each(check)?;
         let formula = self.formula()?;
         let _reading = progress::spinner("Reading");
         let (frame, text) = self.read(&formula).map_err(|error| self.blame(error))?;
@@ -76,6 +80,7 @@ impl FormulaOptions {
             rows,
         });
         let regression = Regression::new(&formula, &frame).map_err(|error| self.blame(error))?;
+        regression.frame().files().iter().try_for_each(check)?;
         Ok((regression, shown))
     }
 

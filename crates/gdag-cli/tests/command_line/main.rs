@@ -17,6 +17,7 @@ mod precision;
 #[cfg(target_os = "linux")]
 mod resources;
 mod sample;
+mod saved;
 
 use std::fs;
 use std::path::PathBuf;

@@ -4,6 +4,7 @@ mod cautions;
 mod display;
 mod intervals;
 mod leave_one_out;
+mod saved;
 mod search;
 mod summary;
 
@@ -39,6 +40,7 @@ pub struct Fitted {
     solver: Solver,
     summary: Summary,
     values: Vec<f64>,
+    estimates: gdag::Estimates,
     prediction: Option<Prediction>,
 }
 

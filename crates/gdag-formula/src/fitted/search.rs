@@ -1,6 +1,6 @@
 //! Finding the estimates of a regression's parameters.
 
-use gdag::{Fit, Solver, Trial};
+use gdag::{Estimates, Fit, Solver, Trial};
 
 use super::{Fitted, Summary, intervals};
 use crate::{Regression, Result};
@@ -16,7 +16,7 @@ impl Regression {
 
     /// [`Self::fit`], calling `progress` after each evaluation of the likelihood.
     pub fn fit_with_progress(
-        mut self,
+        self,
         mut solver: Solver,
         progress: impl FnMut(Trial<'_>) + Send,
     ) -> Result<Fitted> {
@@ -25,6 +25,11 @@ impl Regression {
             true => fit.maximise_posterior()?,
             false => fit.maximise_likelihood()?,
         };
+        self.fitted(estimates, solver)
+    }
+
+    /// The fit with these `estimates`, which were just found or were saved.
+    pub(super) fn fitted(mut self, estimates: Estimates, mut solver: Solver) -> Result<Fitted> {
         estimates.assign_to(&mut self.model)?;
         let mut parameters = Vec::new();
         for report in &self.parameters.reports {
@@ -37,6 +42,7 @@ impl Regression {
             solver,
             summary,
             values: estimates.values().to_vec(),
+            estimates,
             prediction: None,
         })
     }

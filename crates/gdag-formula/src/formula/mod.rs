@@ -6,6 +6,7 @@ mod columns;
 mod parser;
 mod prior;
 mod process;
+mod settings;
 mod syntax;
 mod terms;
 mod tokens;

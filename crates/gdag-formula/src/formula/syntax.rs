@@ -25,6 +25,11 @@ impl Place {
         Self::new(&self.source, self.bytes.start..last.bytes.end)
     }
 
+    /// All of the text that this is a stretch of.
+    pub(super) fn source(&self) -> &str {
+        &self.source
+    }
+
     /// An error that points here.
     pub fn error(&self, problem: impl Into<String>) -> Error {
         Error::Formula {

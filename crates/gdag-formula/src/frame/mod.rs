@@ -4,11 +4,13 @@ mod column;
 mod dates;
 mod evaluate;
 mod factor;
+mod files;
 mod frozen;
 mod functions;
 mod labels;
 mod polynomial;
 mod read;
+mod record;
 mod text;
 mod times;
 mod variable;
@@ -19,6 +21,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use self::files::Files;
 use self::frozen::Frozen;
 use crate::error::{choices, excerpt};
 use crate::formula::{Syntax, folded};
@@ -29,6 +32,7 @@ pub use self::column::Column;
 pub(crate) use self::column::Cells;
 pub(crate) use self::factor::{Factor, FactorBuilder, label_of};
 pub(crate) use self::labels::{Match, find_labels, lookalikes};
+pub(crate) use self::record::FrameRecord;
 pub(crate) use self::times::{DAY, month_of, month_start, time_label};
 pub(crate) use self::variable::Variable;
 
@@ -59,6 +63,7 @@ pub struct Frame {
     graphs: Vec<(String, Arc<Graph>)>,
     /// Where else to look for a graph's file.
     folder: Option<PathBuf>,
+    files: Files,
     frozen: Frozen,
 }
 
@@ -118,6 +123,13 @@ impl Frame {
     /// Looks in `folder` for any graph file that is not in the working directory.
     pub fn look_for_graphs_in(&mut self, folder: impl Into<PathBuf>) {
         self.folder = Some(folder.into());
+    }
+
+    /// The names of the columns whose values it holds.
+    pub fn columns(&self) -> impl Iterator<Item = &str> {
+        self.names()
+            .zip(&self.columns)
+            .filter_map(|(name, cells)| cells.as_ref().map(|_| name))
     }
 
     /// The number of rows.
@@ -195,27 +207,6 @@ impl Frame {
                 false => place.error(format!("there is no column `{name}`; {advice}")),
             }
         })
-    }
-
-    /// The file that `syntax` names: in the working directory, or else beside the data.
-    pub(crate) fn path(&self, syntax: &Syntax) -> Result<PathBuf> {
-        let path = PathBuf::from(syntax.text()?);
-        let beside = self.folder.as_ref().map(|folder| folder.join(&path));
-        Ok(beside.filter(|_| !path.exists()).unwrap_or(path))
-    }
-
-    /// The graph that `syntax` names.
-    pub(crate) fn graph(&self, syntax: &Syntax) -> Result<Graph> {
-        let (name, path) = (syntax.text()?, self.path(syntax)?);
-        if let Some((_, graph)) = self.graphs.iter().rfind(|(known, _)| *known == name) {
-            return Ok(Graph::clone(graph));
-        }
-        if !self.graphs.is_empty() && !path.exists() {
-            let known = Vec::from_iter(self.graphs.iter().map(|(known, _)| known));
-            let advice = choices(&name, &known);
-            return Err(syntax.error(format!("there is no graph or file `{name}`; {advice}")));
-        }
-        Graph::read(path).map_err(|error| syntax.error(format!("{name}: {error}")))
     }
 
     fn number(&self, row: usize) -> u32 {

@@ -43,11 +43,14 @@ impl Frame {
     /// Reads the columns of `table` that `formula` uses.
     ///
     /// # Errors
-    /// If a row is malformed, or a number's decimal mark is ambiguous.
+    /// If a row is malformed or a total of others, or a number's decimal mark is ambiguous.
     pub fn read(table: &Table<'_>, formula: &Formula) -> Result<Self> {
-        Self::read_columns(table, |name| {
+        let frame = Self::read_columns(table, |name| {
             formula.uses(name).then(|| formula.labels(name))
-        })
+        })?;
+        let used = (0..frame.columns.len()).filter(|&column| frame.columns[column].is_some());
+        table.refuse_totals(&Vec::from_iter(used))?;
+        Ok(frame)
     }
 
     /// [`Self::read`], followed by any table of [`new` rows](Self::new_rows) to predict. It needs

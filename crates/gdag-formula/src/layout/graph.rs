@@ -98,6 +98,10 @@ impl Graph {
         &self.regions
     }
 
+    pub(crate) fn edges(&self) -> &[(usize, usize)] {
+        &self.edges
+    }
+
     /// Adds regions without neighbours, after the others.
     pub(crate) fn add_islands(&mut self, names: Vec<String>) {
         self.regions.extend(names);

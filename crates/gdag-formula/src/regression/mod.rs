@@ -86,6 +86,7 @@ impl Regression {
     /// # Errors
     /// If the formula does not suit the data. The error points at the term or names the row.
     pub fn new(formula: &Formula, frame: &Frame) -> Result<Self> {
+        let frame = &frame.keeping_files();
         let (data, new) = frame.tables();
         let mut regression = builder::build(formula, frame, &data)?;
         let data = data.following(&regression.observed);

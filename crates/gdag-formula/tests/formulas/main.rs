@@ -8,6 +8,7 @@ mod grids;
 mod new_rows;
 mod predictions;
 mod refusals;
+mod saved;
 mod syntax;
 
 use gdag::Solver;

@@ -84,7 +84,8 @@ impl Default for Maximiser {
 }
 
 /// Where a search ended.
-#[derive(Clone, Debug)]
+// Saved fits hold these fields by name, so a new one needs a default.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Maximum {
     /// The parameters' values, strictly inside their supports.
@@ -106,7 +107,7 @@ pub struct Maximum {
 }
 
 /// A local maximum that is not the highest.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct LowerMaximum {
     /// The parameters' values there.

@@ -11,7 +11,7 @@ from ._components import Neighbours, Process
 from ._errors import Error
 from ._estimates import Estimates
 from ._expression import Expression, Node, Parameter, concatenate, stack
-from ._fitted import Fitted, LeaveOneOut
+from ._fitted import Fitted, LeaveOneOut, load
 from ._formula import FormulaSamples, fit, sample
 from ._model import Model
 from ._native import Dual, set_threads, threads
@@ -54,6 +54,7 @@ __all__ = [
     "concatenate",
     "diagnose",
     "fit",
+    "load",
     "precision",
     "sample",
     "set_progress",

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import json
+import math
+import os
 import warnings
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,8 +15,9 @@ import pandas as pd
 from pandas.api import types
 
 from . import _native
-from ._errors import Error
 from ._problem import Problem
+from ._solver import Solver
+from ._stored import Stored
 
 
 class LeaveOneOut(NamedTuple):
@@ -31,10 +34,10 @@ class LeaveOneOut(NamedTuple):
     rows: int
 
 
-class Fitted:
+class Fitted(Stored):
     """A formula at the estimates of its parameters. Print it for a summary.
 
-    It pickles with all its results and the columns that it was fitted to, so it can still predict.
+    It pickles, or `save` writes it for any interface, with the columns that it was fitted to.
 
     Attributes:
         formula: As R would print it.
@@ -52,8 +55,12 @@ class Fitted:
         notes: What else a reader should know, such as which rows were left out.
     """
 
-    def __init__(self, problem: Problem) -> None:
+    #: The bytes of the saved fit, in one that was unpickled and has not yet needed them.
+    _saved: bytes | None = None
+
+    def __init__(self, problem: Problem, native: _native.Fitted | None = None) -> None:
         self._problem = problem
+        self._native = native or problem.fit(problem.frame(problem.table))
         self._values = self._native.values()
         self._json, self._text = self._native.summary()
         summary = self.to_dict()
@@ -72,17 +79,20 @@ class Fitted:
 
     @cached_property
     def _native(self) -> _native.Fitted:
+        if self._saved is not None:
+            return _native.Fitted.from_bytes(self._saved, self._problem.solver._native)
+        # A pickle of 0.1.0 holds its results and its estimates, but not their covariance.
         return self._problem.fit(self._problem.frame(self._problem.table))
 
     @cached_property
     def fitted(self) -> pd.Series[float]:
         """The mean of each row, which is a prediction where the response is missing."""
-        return pd.Series(self._native.means(), self._problem.table.index, name="fitted")
+        return pd.Series(self._native.means(), self._problem.rows, name="fitted")
 
     @cached_property
     def fitted_sd(self) -> pd.Series[float]:
         """The standard deviation of each `fitted` value. It leaves out a new response's noise."""
-        return pd.Series(self._native.sds(), self._problem.table.index, name="fitted_sd")
+        return pd.Series(self._native.sds(), self._problem.rows, name="fitted_sd")
 
     @cached_property
     def residuals(self) -> pd.Series[float]:
@@ -114,13 +124,12 @@ class Fitted:
 
         They may have new groups, times and places. Nothing is fitted again.
         """
-        problem = self._problem
-        new, rows = problem.new_rows(data)
-        if "_native" in vars(self):
-            means, sds, notes = self._native.predict(new)
+        if self._is_legacy():
+            new, rows = self._problem.new_rows(data, self._problem.formula)
+            means, sds, notes = self._predict_as_stored(new)
         else:
-            frame, solver = problem.frame(problem.table), problem.solver._native
-            means, sds, notes = problem.formula.predict(frame, solver, self._values, new)
+            new, rows = self._problem.new_rows(data, self._native.formula())
+            means, sds, notes = self._native.predict(new)
         if len(lacking := rows[np.isnan(means)]):
             count = f"{len(lacking)} of the new rows are not predicted, the first at {lacking[0]}."
             notes = [count, *notes]
@@ -132,18 +141,42 @@ class Fitted:
         """The summary as `gdag fit --json` prints it."""
         return dict(json.loads(self._json))
 
-    def __getstate__(self) -> dict[str, Any]:
-        # The factor does not pickle, so everything that needs it is asked for now. What is refused
-        # now will be refused by the loaded fit too, after it has fitted again.
-        for name in ["fitted", "fitted_sd", "residuals", "components", "leave_one_out"]:
-            with contextlib.suppress(Error):
-                getattr(self, name)
-        state = vars(self).copy()
-        state.pop("_native", None)
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the fit for `gdag.load`, `gdag predict`, R or Rust. It holds the data too."""
+        self._native.save(path)
+
+    def _is_legacy(self) -> bool:
+        return self._saved is None and "_native" not in vars(self)
+
+    def _predict_as_stored(self, new: _native.Frame) -> tuple[Any, Any, list[str]]:
+        problem = self._problem
+        frame, solver = problem.frame(problem.table), problem.solver._native
+        found = problem.formula.predict(frame, solver, self._values, new)
+        if found and math.isclose(found[0], self.log_marginal_likelihood, abs_tol=1e-4):
+            return found[1]
+        means, sds, notes = self._native.predict(new)
+        return means, sds, [*notes, "The formula has changed its meaning, and was fitted again."]
+
+    def _state(self) -> dict[str, Any]:
+        state = vars(self) | {"_problem": self._problem.state(has_data=self._is_legacy())}
+        if "_native" in state:
+            state["_saved"] = state.pop("_native").to_bytes()
         return state
+
+    def _restore(self, state: dict[str, Any], version: int) -> None:
+        vars(self).update(state)
+        self._problem = self._problem.upgraded() if version == 0 else Problem.of(state["_problem"])
 
     def __repr__(self) -> str:
         return self._text
+
+
+def load(path: str | os.PathLike[str], *, solver: Solver | None = None) -> Fitted:
+    """Opens a fit that any interface saved, without fitting again. Its rows count from 0."""
+    solver = solver or Solver()
+    native = _native.Fitted.open(path, solver._native)
+    table, rows = pd.DataFrame(columns=native.columns()), pd.RangeIndex(len(native.response()))
+    return Fitted(Problem.of({"table": table, "rows": rows, "solver": solver}), native)
 
 
 def _by_name(rows: dict[str, dict[str, Any]], centre: str, *others: str) -> pd.DataFrame:

@@ -53,7 +53,9 @@ def _add_column(frame: _native.Frame, name: str, column: pd.Series[Any]) -> None
 
 
 def _holds_identifiers(column: pd.Series[Any]) -> bool:
-    return types.infer_dtype(column) == "integer" and bool((abs(floats(column)) >= LONGEST_NUMBER).any())
+    return types.infer_dtype(column) == "integer" and bool(
+        (abs(floats(column)) >= LONGEST_NUMBER).any()
+    )
 
 
 def _add_periods(frame: _native.Frame, name: str, periods: pd.PeriodIndex) -> None:

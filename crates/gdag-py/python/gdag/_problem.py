@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,7 +15,7 @@ from . import _native
 from ._arrays import vector
 from ._errors import Error, expect
 from ._frame import native_frame
-from ._graph import read_graph
+from ._graph import Graph, read_graph
 from ._prior import Prior
 from ._solver import Solver
 from ._table import column_names, in_zone_of, is_indexed, used_columns
@@ -54,7 +55,29 @@ class Problem:
         self._priors = [(name, str(prior)) for name, prior in (priors or {}).items()]
         self._graphs = {name: read_graph(graph) for name, graph in (graphs or {}).items()}
         self.table = used_columns(data, self.formula, arrays)
+        self.rows = self.table.index
         self.solver = Solver() if solver is None else copy.copy(solver)
+
+    def state(self, has_data: bool) -> dict[str, Any]:
+        """Plain values for a pickle. Beside a saved fit, the types of the columns are enough."""
+        if not has_data:
+            return {"table": self.table.iloc[:0], "rows": self.rows, "solver": self.solver}
+        return vars(self) | {"_graphs": {name: tuple(one) for name, one in self._graphs.items()}}
+
+    @staticmethod
+    def of(state: dict[str, Any]) -> Problem:
+        problem = object.__new__(Problem)
+        vars(problem).update(state)
+        problem._graphs = {name: Graph(*one) for name, one in state.get("_graphs", {}).items()}
+        return problem
+
+    def upgraded(self) -> Problem:
+        """This problem from a pickle of 0.1.0, in which longitudes and latitudes were plane."""
+        self.rows = self.table.index
+        self._text = re.sub(
+            r"(matern\s*\((?:[^()]|\([^()]*\))*)\)", r"\1, sphere = FALSE)", self._text
+        )
+        return self
 
     @property
     def formula(self) -> _native.Formula:
@@ -69,10 +92,10 @@ class Problem:
     def fit(self, frame: _native.Frame) -> _native.Fitted:
         return self.formula.fit(frame, self.solver._native)
 
-    def new_rows(self, data: Any) -> tuple[_native.Frame, pd.Index[Any]]:
+    def new_rows(self, data: Any, formula: _native.Formula) -> tuple[_native.Frame, pd.Index[Any]]:
         """The predictors of rows to predict, and the rows' labels."""
-        rows = used_columns(data, self.formula, {})
-        needed = list(filter(self.formula.predictor_needs, self.table.columns))
+        rows = used_columns(data, formula, {})
+        needed = list(filter(formula.predictor_needs, self.table.columns))
         if missing := [name for name in needed if name not in rows]:
             raise Error(f"the new rows lack the columns {missing}")
         columns = {name: in_zone_of(self.table[name], rows[name]).array for name in needed}

@@ -106,7 +106,11 @@ def _series(name: str, column: Any) -> pd.Series[Any]:
         return pd.Series(pd.DatetimeIndex(column.astype("datetime64[s]")).to_period("M"))
     series = pd.Series(column)
     # A missing value would turn integers into doubles, which merge long identifiers.
-    if isinstance(column, list | tuple) and series.hasnans and types.infer_dtype(column) == "integer":
+    if (
+        isinstance(column, list | tuple)
+        and series.hasnans
+        and types.infer_dtype(column) == "integer"
+    ):
         return pd.Series(column, dtype=object)
     return series
 

@@ -4,7 +4,7 @@ const EXPORT: &str = "save the table as \"CSV UTF-8\"";
 const UNPACK: &str = "unpack it first, or compress the table with gzip alone";
 
 /// Where a signature lies, the signature, its format and the cure.
-const FORMATS: [(usize, &[u8], &str, &str); 18] = [
+const FORMATS: [(usize, &[u8], &str, &str); 19] = [
     (0, b"\xd0\xcf\x11\xe0", "an Excel workbook (.xls)", EXPORT),
     (0, b"PK\x03\x04", "a zip archive", UNPACK),
     (0, b"PAR1\x15", "a Parquet file", EXPORT),
@@ -18,6 +18,7 @@ const FORMATS: [(usize, &[u8], &str, &str); 18] = [
     (0, b"<stata_dta>", "a Stata file", EXPORT),
     (0, b"SQLite format 3\0", "an SQLite database", EXPORT),
     (0, b"\x93NUMPY", "a NumPy array", EXPORT),
+    (0, b"gdag fit, version ", "a saved fit", "give a table here"),
     (4, b"1AY&SY", "a bzip2 file", UNPACK),
     (0, b"\xfd7zXZ", "an xz file", UNPACK),
     (0, b"\x28\xb5\x2f\xfd", "a Zstandard file", UNPACK),

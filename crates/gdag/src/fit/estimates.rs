@@ -1,18 +1,22 @@
 //! The result of a fit.
 
+mod record;
+
 use std::fmt;
 use std::ops::Index;
 
 use gdag_infer::{Convergence, LowerMaximum, Maximum, Standing};
 use serde::ser::SerializeStruct;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::{Label, Model, Node, Parameter, Result};
+
+pub use self::record::EstimatesRecord;
 
 /// No more observations than this are named in a table.
 const MOST_NAMED: usize = 6;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Target {
     Likelihood,

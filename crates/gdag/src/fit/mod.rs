@@ -11,7 +11,7 @@ use self::estimates::Target;
 use self::objective::{Objective, Progress};
 use crate::{Error, Model, Result, Solver};
 
-pub use self::estimates::Estimates;
+pub use self::estimates::{Estimates, EstimatesRecord};
 pub(crate) use self::marginal::Marginal;
 
 /// Estimates a model's parameters from the marginal likelihood and its exact gradient.
