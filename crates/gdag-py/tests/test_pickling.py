@@ -82,7 +82,7 @@ def test_stored_pickles_give_their_values_without_fitting(version, passage, monk
     assert len(fit.residuals) == len(fit.fitted_sd) == fit.leave_one_out.rows == 120
     assert len(fit.components["site"]) == 12
     assert_allclose(objects["samples"].draws.to_numpy().sum(), expected["sum_of_draws"])
-    assert len(objects["samples"].fitted) == 120
+    assert objects["samples"]["x"].shape[0] == objects["samples"].chains
     assert estimate.negative_log_likelihood == expected["negative_log_likelihood"]
     assert_allclose(estimate.factor.theta, estimate.theta)
     assert objects["estimates"]["sigma"] == objects["estimates"].values[0]
@@ -110,6 +110,6 @@ def test_a_saved_fit_is_loaded_without_fitting(grouped, tmp_path, monkeypatch):
 
 
 def test_a_fit_from_the_shell_predicts():
-    rows = pd.read_csv(STORED / "fits/version-1.csv")
+    rows = pd.read_csv(STORED / "fits/version-1.csv", dtype={"region": str})
     predicted = gdag.load(STORED / "fits/version-1.fit").predict(rows)
     assert_frame_equal(predicted, rows[["fitted", "fitted_sd"]])

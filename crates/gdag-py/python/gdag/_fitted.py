@@ -15,6 +15,7 @@ import pandas as pd
 from pandas.api import types
 
 from . import _native
+from ._native import Frame
 from ._problem import Problem
 from ._solver import Solver
 from ._stored import Stored
@@ -148,7 +149,7 @@ class Fitted(Stored):
     def _is_legacy(self) -> bool:
         return self._saved is None and "_native" not in vars(self)
 
-    def _predict_as_stored(self, new: _native.Frame) -> tuple[Any, Any, list[str]]:
+    def _predict_as_stored(self, new: Frame) -> tuple[Any, Any, list[str]]:
         problem = self._problem
         frame, solver = problem.frame(problem.table), problem.solver._native
         found = problem.formula.predict(frame, solver, self._values, new)
@@ -158,7 +159,7 @@ class Fitted(Stored):
         return means, sds, [*notes, "The formula has changed its meaning, and was fitted again."]
 
     def _state(self) -> dict[str, Any]:
-        state = vars(self) | {"_problem": self._problem.state(has_data=self._is_legacy())}
+        state: dict[str, Any] = vars(self) | {"_problem": self._problem.state(has_data=self._is_legacy())}
         if "_native" in state:
             state["_saved"] = state.pop("_native").to_bytes()
         return state
