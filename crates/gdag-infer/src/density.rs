@@ -49,6 +49,12 @@ pub trait LogDensity {
         })
     }
 
+    /// The shortest step in a search coordinate over which the gradient may be differenced. One that
+    /// is the result of an iteration needs a longer step than an exact one.
+    fn least_difference(&self) -> f64 {
+        0.0
+    }
+
     /// Whether `error` condemns only the point that caused it, so that a search may go on.
     fn is_recoverable(error: &Self::Error) -> bool
     where

@@ -44,6 +44,22 @@ pub enum Error {
         what: &'static str,
         value: f64,
     },
+    /// An observation's value, or an argument of its family, is out of range.
+    #[error("{node} {problem}")]
+    InvalidObservation { node: Label, problem: String },
+    /// The likelihood rises for ever as a flat node goes to infinity.
+    #[error(
+        "{node} has no finite estimate: the further it goes, the better it predicts {observation} and \
+         others, as when a level has only zeros or a covariate separates the outcomes; give it a \
+         proper prior, merge the level or drop the term"
+    )]
+    Separation { node: Label, observation: Label },
+    /// The approximation of a model with families did not converge.
+    #[error(
+        "the posterior has no smooth peak that could be found, least of all around {node}: check that \
+         the link keeps each mean within its family's range, or use firmer priors"
+    )]
+    NoMode { node: Label },
     /// A node or parameter was used with a model that did not make it.
     #[error(
         "{} mentions a node or parameter of another model; use the handles that this model returned",
@@ -127,6 +143,9 @@ macro_rules! label {
             Error::InvalidPrecision { node, .. }
             | Error::NotFinite { node, .. }
             | Error::ForeignHandle { node: Some(node) }
+            | Error::InvalidObservation { node, .. }
+            | Error::Separation { node, .. }
+            | Error::NoMode { node }
             | Error::Unidentified { node }
             | Error::DependentExactRows { node }
             | Error::IllConditioned { node, .. } => Some(node),

@@ -24,11 +24,13 @@
 //! # Ok::<(), gdag::Error>(())
 //! ```
 
+mod approximation;
 mod blocks;
 pub mod components;
 mod draw;
 mod engine;
 mod error;
+mod family;
 mod fit;
 mod model;
 mod posterior;
@@ -38,9 +40,11 @@ pub mod sampling;
 mod solver;
 mod system;
 
+pub use approximation::{Approximation, WarmStart};
 pub use draw::{Draw, accept, seeded};
 pub use error::{Error, Label, Result};
-pub use fit::{Estimates, EstimatesRecord, Fit, Trial};
+pub use family::{Density, Family, Link, Real, Response};
+pub use fit::{Adequacy, Estimates, EstimatesRecord, Fit, Trial};
 pub use gdag_infer::{Convergence, LowerMaximum, Prior, Standing, Support};
 pub use gdag_sparse::{Cancellation, Cost, Ordering};
 pub use model::{
@@ -48,7 +52,7 @@ pub use model::{
     Term, Variance,
 };
 pub use num_dual::{Dual64 as Dual, DualNum};
-pub use posterior::{EstimatedVariances, Gradient, Posterior, SharedPosterior};
+pub use posterior::{EstimatedVariances, Gradient, LeftOut, Posterior, SharedPosterior};
 pub use solver::Solver;
 pub use system::{Accuracy, Arithmetic};
 pub use {rand, rand_distr};

@@ -8,9 +8,9 @@ use gdag_numeric::Native;
 use gdag_sparse::{Backend, Cancellation, Cost, Ordering, Pattern, Settings};
 use rand::Rng;
 
-use crate::engine::{Determinants, Effort, Engine, Request};
+use crate::engine::{Asked, Determinants, Effort, Engine, Request};
 use crate::rows::Structure;
-use crate::{Draw, Error, Model, Posterior, Result};
+use crate::{Approximation, Draw, Error, Model, Posterior, Result, WarmStart};
 
 /// Answers are rounded to `f64`, and the error bounds hold only for small errors.
 const TOLERANCES: RangeInclusive<f64> = 1e-12..=1e-2;
@@ -24,6 +24,7 @@ pub struct Solver {
     backend: Arc<dyn Backend>,
     settings: Settings,
     tolerance: f64,
+    pub(crate) approximation: Approximation,
     structure: Option<Arc<Structure>>,
     engine: Option<Engine>,
     determinants: Determinants,
@@ -35,6 +36,7 @@ impl Default for Solver {
             backend: Arc::new(Native),
             settings: Settings::default(),
             tolerance: 1e-6,
+            approximation: Approximation::default(),
             structure: None,
             engine: None,
             determinants: Determinants::default(),
@@ -48,6 +50,7 @@ impl Clone for Solver {
             backend: self.backend.clone(),
             settings: self.settings.clone(),
             tolerance: self.tolerance,
+            approximation: self.approximation,
             structure: self.structure.clone(),
             engine: None,
             determinants: Determinants::default(),
@@ -74,6 +77,16 @@ impl Solver {
     #[must_use]
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
+    }
+
+    /// Sets how a model with [families](crate::Family) is approximated. The default is Laplace's way.
+    /// A [`Fit`](crate::Fit) leaves its solver set to the one that it chose.
+    #[must_use]
+    pub fn approximation(self, approximation: Approximation) -> Self {
+        Self {
+            approximation,
+            ..self
+        }
     }
 
     /// Sets what factorises the model. The default runs in this process; the `gdag-mumps` crate has
@@ -169,6 +182,77 @@ impl Solver {
         self.condition(model, values, None)
     }
 
+    /// The same, for many calls on a model with [families](crate::Family). The search for the mode
+    /// begins at `start`, which is then moved to where it ended.
+    ///
+    /// The answer depends on `start` only within the tolerance, unless there are several modes. Nodes that
+    /// are [maximised over](Model::maximise_over) are found only as closely as the likelihood needs.
+    pub fn posterior_from<'a>(
+        &'a mut self,
+        model: &'a Model,
+        values: &[f64],
+        start: &mut WarmStart,
+    ) -> Result<Posterior<'a>> {
+        self.posterior_within(model, values, start, self.checked_tolerance()?)
+    }
+
+    /// The same to another `tolerance`.
+    pub(crate) fn posterior_within<'a>(
+        &'a mut self,
+        model: &'a Model,
+        values: &[f64],
+        start: &mut WarmStart,
+        tolerance: f64,
+    ) -> Result<Posterior<'a>> {
+        self.run(
+            model,
+            values,
+            None,
+            (tolerance, Effort::Full),
+            self.asked(start, true),
+        )?;
+        Ok(self.last_posterior(model, false))
+    }
+
+    /// The same with the fixed effects found closely, and any `pull` times them added to the likelihood.
+    pub(crate) fn posterior_pulled<'a>(
+        &'a mut self,
+        model: &'a Model,
+        values: &[f64],
+        start: &mut WarmStart,
+        pull: &[f64],
+    ) -> Result<Posterior<'a>> {
+        let asked = Asked {
+            pull,
+            ..self.asked(start, false)
+        };
+        self.run(
+            model,
+            values,
+            None,
+            (self.checked_tolerance()?, Effort::Full),
+            asked,
+        )?;
+        Ok(self.last_posterior(model, false))
+    }
+
+    /// The best approximation that the model which was last conditioned allows.
+    pub(crate) fn best_approximation(&self) -> Approximation {
+        match self.engine.as_ref().and_then(Engine::groups) {
+            Some(_) => Approximation::Quadrature,
+            None => Approximation::ExpectationPropagation,
+        }
+    }
+
+    fn asked<'a>(&self, start: &'a mut WarmStart, is_searching: bool) -> Asked<'a> {
+        Asked {
+            method: self.approximation,
+            start,
+            pull: &[],
+            is_searching,
+        }
+    }
+
     /// One step of a sampler: the posterior, and a `draw` from it in the same sweep. This is
     /// [`Self::posterior`] and [`Posterior::sample`], for little more than the cost of the first.
     pub fn step<'a>(
@@ -215,6 +299,7 @@ impl Solver {
         &mut self,
         model: &Model,
         values: &[f64],
+        start: &mut WarmStart,
         precise: bool,
     ) -> Result<(f64, f64)> {
         let effort = if precise {
@@ -222,11 +307,14 @@ impl Solver {
         } else {
             Effort::None
         };
-        let engine = self.run(model, values, None, (*TOLERANCES.end(), effort))?;
-        Ok((
-            engine.summary().log_marginal_likelihood,
-            engine.summary().misfit,
-        ))
+        let engine = self.run(
+            model,
+            values,
+            None,
+            (*TOLERANCES.end(), effort),
+            self.asked(start, true),
+        )?;
+        Ok((engine.log_marginal_likelihood(), engine.summary().misfit))
     }
 
     /// Puts the model's [determinants](Model::log_determinant) among its other `slots`.
@@ -285,14 +373,22 @@ impl Solver {
         parameters: &[f64],
         seed: Option<u64>,
     ) -> Result<Posterior<'a>> {
-        if !TOLERANCES.contains(&self.tolerance) {
-            let (least, most, tolerance) = (TOLERANCES.start(), TOLERANCES.end(), self.tolerance);
-            return Err(Error::InvalidArgument(format!(
-                "the tolerance is {tolerance:e}; expected {least:e} to {most}"
-            )));
-        }
-        self.run(model, parameters, seed, (self.tolerance, Effort::Full))?;
+        let (effort, start) = (
+            (self.checked_tolerance()?, Effort::Full),
+            &mut WarmStart::default(),
+        );
+        self.run(model, parameters, seed, effort, self.asked(start, false))?;
         Ok(self.last_posterior(model, false))
+    }
+
+    fn checked_tolerance(&self) -> Result<f64> {
+        let (least, most, tolerance) = (TOLERANCES.start(), TOLERANCES.end(), self.tolerance);
+        match TOLERANCES.contains(&tolerance) {
+            true => Ok(tolerance),
+            false => Err(Error::InvalidArgument(format!(
+                "the tolerance is {tolerance:e}; expected {least:e} to {most}"
+            ))),
+        }
     }
 
     fn run(
@@ -301,6 +397,7 @@ impl Solver {
         parameters: &[f64],
         seed: Option<u64>,
         (tolerance, effort): (f64, Effort),
+        asked: Asked<'_>,
     ) -> Result<&Engine> {
         let structure = self.structure(model)?;
         model.admit(parameters)?;
@@ -319,7 +416,7 @@ impl Solver {
         let held = engine.bytes();
         let slots = engine.evaluate(model, parameters)?;
         self.determinants.fill(request, held, slots)?;
-        engine.condition(request, seed)?;
+        engine.condition(request, seed, Some(asked))?;
         Ok(engine)
     }
 }

@@ -23,11 +23,14 @@ pub(super) fn information(
 ) -> Result<Option<DenseMatrix>, Halt> {
     let count = point.position.len();
     let mut columns = Vec::with_capacity(count);
+    let difference = DIFFERENCE.max(surface.density.least_difference());
     for index in 0..count {
-        let mut found = column(surface, point, index, DIFFERENCE)?;
+        let mut found = column(surface, point, index, difference)?;
         // A parameter known to many digits needs a step that is small beside its standard error.
         let standard_error = found.as_ref().map(|column| column[index].sqrt().recip());
-        if let Some(sharp) = standard_error.filter(|&error| error < 10.0 * DIFFERENCE) {
+        if let Some(sharp) =
+            standard_error.filter(|&error| error < (10.0 * DIFFERENCE).max(difference / 4.0))
+        {
             found = column(
                 surface,
                 point,

@@ -88,6 +88,10 @@ impl<D: LogDensity> LogDensity for Muted<'_, D> {
         self.mute(|density| density.probe(values))
     }
 
+    fn least_difference(&self) -> f64 {
+        self.density.least_difference()
+    }
+
     fn is_recoverable(failure: &Failure) -> bool {
         matches!(failure, Failure::Rejected)
     }
@@ -95,7 +99,7 @@ impl<D: LogDensity> LogDensity for Muted<'_, D> {
 
 /// Counts the evaluations, and remembers the way up of the current ascent.
 pub(super) struct Surface<'a> {
-    density: &'a mut dyn LogDensity<Error = Failure>,
+    pub density: &'a mut dyn LogDensity<Error = Failure>,
     pub supports: &'a [Support],
     limit: usize,
     pub evaluations: usize,

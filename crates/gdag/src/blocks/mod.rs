@@ -10,6 +10,7 @@ mod derivatives;
 mod fixed;
 mod noise;
 mod rows;
+mod sites;
 mod vectors;
 
 use std::f64::consts::TAU;

@@ -21,7 +21,7 @@ impl ChunkNumbers<'_> {
 
     /// `sum + a'x`.
     #[inline(always)]
-    fn plus_combination<T: Scalar>(&self, mut sum: T, row: Row, x: Point<'_>) -> T {
+    pub(super) fn plus_combination<T: Scalar>(&self, mut sum: T, row: Row, x: Point<'_>) -> T {
         for (&a, &column) in row.of(self.coefficients).iter().zip(row.of(self.columns)) {
             sum = sum.plus_product(T::from(a), x.get(column as usize));
         }

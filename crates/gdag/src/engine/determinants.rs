@@ -112,7 +112,7 @@ impl Field {
         if self.conditioned != wanted {
             self.conditioned = None;
             slots.clone_into(&mut self.engine.numbers.slots);
-            self.engine.condition(request, None)?;
+            self.engine.condition(request, None, None)?;
             self.conditioned = wanted;
         }
         Ok(2.0 * self.engine.summary().log_peak + self.engine.structure.dimension * TAU.ln())

@@ -1,6 +1,7 @@
 //! The state behind a posterior. Only this knows both the model and its systems.
 
 mod determinants;
+mod families;
 mod systems;
 
 use std::sync::{Arc, Mutex, OnceLock};
@@ -9,8 +10,10 @@ use gdag_sparse::{Backend, LANES, Memory, Settings};
 use rustc_hash::FxHashMap;
 
 pub(crate) use determinants::Determinants;
+pub(crate) use families::Asked;
 pub(crate) use systems::{Either, Systems, on_system};
 
+use crate::approximation::{Expectations, Groups, Observations};
 use crate::blocks::{Blocks, Fixed, Point};
 use crate::model::Jacobian;
 use crate::rows::{Numbers, Site, Sites, Structure};
@@ -28,6 +31,11 @@ pub(crate) struct Engine {
     main: Systems,
     /// Gives the variances if there are fixed effects, which are free in it.
     joint: Lazy<Systems>,
+    /// Gives the draws if any site's weight is negative, which is dropped in it.
+    positive: Lazy<Systems>,
+    pub observations: Observations,
+    expectations: Option<Expectations>,
+    groups: OnceLock<Option<Groups>>,
     /// The covariances that were solved for singly, by the bits of their combinations.
     pub solved: Mutex<FxHashMap<Vec<(u32, u64)>, f64>>,
 }
@@ -120,6 +128,10 @@ impl Engine {
             jacobian: OnceLock::new(),
             quadratic: Quadratic::default(),
             joint: Lazy::default(),
+            positive: Lazy::default(),
+            observations: Observations::default(),
+            expectations: None,
+            groups: OnceLock::new(),
             solved: Mutex::default(),
         })
     }
@@ -168,14 +180,24 @@ impl Engine {
     }
 
     /// Conditions the model at the slots that are in the numbers.
-    pub fn condition(&mut self, request: Request<'_>, seed: Option<u64>) -> Result<()> {
-        (self.jacobian, self.solved) = Default::default();
+    pub fn condition(
+        &mut self,
+        request: Request<'_>,
+        seed: Option<u64>,
+        asked: Option<Asked<'_>>,
+    ) -> Result<()> {
+        (self.jacobian, self.solved, self.expectations) = Default::default();
+        self.positive.reset();
         self.joint.reset();
         self.numbers.update(&self.structure, request.model)?;
         if seed.is_some() {
             self.prepare_draws(request)?;
         }
-        match self.condition_normal(request, seed) {
+        let outcome = match asked.filter(|_| request.model.has_families()) {
+            Some(asked) => self.condition_families(request, asked),
+            None => self.condition_normal(request, seed),
+        };
+        match outcome {
             Err(failure @ Failure::Inaccurate { .. }) if request.effort == Effort::Full => {
                 let error = request.explain(&self.structure, failure);
                 Err(self.diagnose(request)?.unwrap_or(error))
@@ -244,7 +266,8 @@ impl Engine {
 
     /// The memory that the systems were allowed.
     pub fn bytes(&self) -> u64 {
-        self.main.bytes() * (1 + u64::from(self.joint.has_memory()))
+        self.main.bytes()
+            * (1 + u64::from(self.joint.has_memory()) + u64::from(self.positive.has_memory()))
     }
 
     pub fn context<'a>(&'a self, request: Request<'a>) -> Context<'a> {
@@ -254,6 +277,11 @@ impl Engine {
 
     pub fn summary(&self) -> Summary {
         on_system!(self.main.first(), |system| system.summary)
+    }
+
+    pub fn log_marginal_likelihood(&self) -> f64 {
+        let correction = self.expectations.as_ref().map_or(0.0, |own| own.correction);
+        self.summary().log_marginal_likelihood + correction
     }
 
     pub fn means(&self) -> Point<'_> {
@@ -317,6 +345,14 @@ impl Engine {
     /// The system that draws come from.
     pub fn for_draws<'a>(&'a self, request: Request<'a>) -> Result<(Either<'a>, Context<'a>)> {
         self.prepare_draws(request)?;
+        if self.quadratic.sites.iter().any(|site| site.weight < 0.0) {
+            let mut context = self.context(request);
+            (context.blocks.fixed, context.blocks.sites.negative) = (Fixed::Free, 0.0);
+            return Ok((
+                self.lazily(&self.positive, request, context)?.first(),
+                context,
+            ));
+        }
         let (systems, context) = self.spread(request)?;
         Ok((systems.first(), context))
     }
@@ -333,6 +369,9 @@ impl Engine {
     pub fn differentiate(&self, request: Request<'_>, adjoints: &mut [f64]) -> Result<()> {
         let context = self.context(request);
         self.numbers.trace(&self.structure, request.model);
+        if request.model.has_families() {
+            return self.differentiate_families(request, adjoints);
+        }
         on_system!(self.main.first(), |system| {
             context
                 .blocks
@@ -352,11 +391,26 @@ impl Engine {
         let tangents = model
             .slots
             .tangents(&self.numbers.slots, self.jacobian(model));
-        let square = self.ask(request, |either, context| {
-            Ok(on_system!(either, |system| system.information(context, &tangents))?)
-        })?;
-        let rows = square[..count].iter();
-        Ok(rows.flat_map(|row| &row[..count]).copied().collect())
+        let mut parts = match model.has_families() {
+            true => self
+                .observations
+                .information(model, &self.quadratic.sites, &tangents),
+            false => Vec::new(),
+        };
+        // With families, freeing the fixed effects would take another factorisation.
+        let (systems, context) = match self.joint.get() {
+            Some(_) if !model.has_families() => self.spread(request)?,
+            _ => (&self.main, self.context(request)),
+        };
+        parts.push(on_system!(systems.first(), |system| system
+            .information(context, &tangents))?);
+        let entry = |index: usize| {
+            parts
+                .iter()
+                .map(|part| part[index / count][index % count])
+                .sum()
+        };
+        Ok((0..count * count).map(entry).collect())
     }
 
     pub fn jacobian(&self, model: &Model) -> &Jacobian {

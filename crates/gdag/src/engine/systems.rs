@@ -6,6 +6,9 @@ use crate::rows::Structure;
 use crate::system::{Context, Failure, Lazy, Outcome, System};
 use crate::{Accuracy, Error, Result};
 
+/// Newton's method converges with solves whose relative error is below this.
+const USABLE: f64 = 1e-2;
+
 pub(crate) struct Systems {
     double: System<f64>,
     precise: Lazy<System<DoubleDouble>>,
@@ -68,6 +71,36 @@ impl Systems {
             }
             outcome => outcome,
         }
+    }
+
+    /// Factorises for steps that nothing need vouch for: in `f64`, unless they would be far off.
+    pub fn factorise(
+        &mut self,
+        context: Context<'_>,
+        check: &dyn Fn() -> Result<()>,
+    ) -> Outcome<()> {
+        self.precise.reset();
+        self.needs_precise = false;
+        let error = match self.double.factorise(context, None) {
+            Ok(()) if self.double.solve_error() < USABLE => return Ok(()),
+            Err(Failure::Other(error)) => return Err(error.into()),
+            _ => check().map(|()| f64::INFINITY)?,
+        };
+        if !context.allows_precise {
+            return Err(Failure::Inaccurate { error, column: 0 });
+        }
+        self.in_precise(context, |precise| {
+            precise.factorise(context, None)?;
+            match precise.solve_error() {
+                error if error < USABLE => Ok(()),
+                error => Err(Failure::Inaccurate { error, column: 0 }),
+            }
+        })
+    }
+
+    /// Overwrites `vector` with its solution, which nothing vouches for.
+    pub fn solve(&self, context: Context<'_>, vector: &mut [f64]) -> Result<()> {
+        on_system!(self.first(), |system| system.solve(context, vector))
     }
 
     /// Does `work` in double-double, which then gives the answers.

@@ -9,7 +9,7 @@ use gdag_infer::{Convergence, LowerMaximum, Maximum, Standing};
 use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::{Label, Model, Node, Parameter, Result};
+use crate::{Adequacy, Label, Model, Node, Parameter, Result, WarmStart};
 
 pub use self::record::EstimatesRecord;
 
@@ -38,6 +38,8 @@ pub struct Estimates {
     log_marginal_likelihood: f64,
     exact: Vec<Node>,
     exact_labels: Vec<Label>,
+    pub(super) adequacy: Option<Adequacy>,
+    pub(super) start: WarmStart,
 }
 
 impl Estimates {
@@ -54,6 +56,8 @@ impl Estimates {
             log_marginal_likelihood: maximum.log_density - log_prior,
             parameters: model.parameters().collect(),
             exact_labels: exact.iter().take(MOST_NAMED).map(label).collect(),
+            adequacy: None,
+            start: WarmStart::default(),
             names,
             target,
             maximum,
@@ -105,6 +109,16 @@ impl Estimates {
     /// The log marginal likelihood at the estimates, without the parameters' priors.
     pub fn log_marginal_likelihood(&self) -> f64 {
         self.log_marginal_likelihood
+    }
+
+    /// For a model with [families](crate::Family), how it was approximated and how well.
+    pub fn approximation(&self) -> Option<Adequacy> {
+        self.adequacy
+    }
+
+    /// A start for [`Solver::posterior_from`](crate::Solver::posterior_from) near the estimates.
+    pub fn warm_start(&self) -> &WarmStart {
+        &self.start
     }
 
     /// Whether the estimates are a maximum. If not, they are only the best point found.
@@ -190,6 +204,9 @@ impl fmt::Display for Estimates {
             "Log marginal likelihood: {:.4}",
             self.log_marginal_likelihood
         )?;
+        if let Some(adequacy) = self.adequacy {
+            write!(f, "\n{adequacy}")?;
+        }
         if let Some(second) = self
             .lower_maxima()
             .first()
@@ -251,13 +268,14 @@ impl Serialize for Estimates {
             shortfall: lower.shortfall,
             parameters: ByName(&self.names, lower.values.clone()),
         });
-        let mut object = serializer.serialize_struct("Estimates", 6)?;
+        let mut object = serializer.serialize_struct("Estimates", 7)?;
         object.serialize_field("maximised", &self.target)?;
         object.serialize_field("convergence", &self.convergence())?;
         object.serialize_field("log_marginal_likelihood", &self.log_marginal_likelihood)?;
         object.serialize_field("evaluations", &self.evaluations())?;
         object.serialize_field("parameters", &ByName(&self.names, entries.collect()))?;
         object.serialize_field("lower_maxima", &Vec::from_iter(lower))?;
+        object.serialize_field("approximation", &self.adequacy)?;
         object.end()
     }
 }

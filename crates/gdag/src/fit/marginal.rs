@@ -4,7 +4,7 @@ use std::f64::consts::LN_2;
 
 use gdag_infer::{Landscape, LogDensity, Probe, Role};
 
-use crate::{Arithmetic, Cost, Error, Model, Result, Solver};
+use crate::{Arithmetic, Cost, Error, Model, Result, Solver, WarmStart};
 
 /// The step of central differences on the unconstrained line.
 const DIFFERENCE: f64 = 1e-4;
@@ -21,13 +21,23 @@ const WORK_PER_ENTRY: u64 = 200;
 const WORK_PER_SLOT: u64 = 1_500;
 const WORK_PER_EVALUATION: u64 = 200_000;
 
+/// What finding a mode costs, in evaluations of a normal model.
+const STEPS_PER_MODE: u64 = 8;
+
+/// A gradient that rests on a search for a mode is differenced over this step.
+const ROUGH_DIFFERENCE: f64 = 2e-3;
+
 /// With so many free probes, even those in double-double are cheap.
 const MANY_PROBES: usize = 300;
 
 /// The marginal likelihood as the density that searches climb and chains walk on.
 pub(crate) struct Marginal<'a> {
     model: &'a Model,
-    solver: &'a mut Solver,
+    pub solver: &'a mut Solver,
+    /// Where the last evaluation's approximation ended.
+    pub start: WarmStart,
+    /// Whether a search is only to climb, and not to look for other maxima.
+    pub is_local: bool,
     cost: Cost,
     /// Whether variances could hardly be had at the last values that were evaluated.
     pub is_at_edge: bool,
@@ -53,6 +63,8 @@ impl<'a> Marginal<'a> {
             cost: solver.analyse(model)?,
             model,
             solver,
+            start: WarmStart::default(),
+            is_local: false,
             is_at_edge: false,
             probes_precisely: false,
             common_scale: None,
@@ -71,7 +83,9 @@ impl<'a> Marginal<'a> {
         if by_differences {
             self.differentiate(values, gradient)?;
         }
-        let mut posterior = self.solver.posterior_at(self.model, values)?;
+        let mut posterior = self
+            .solver
+            .posterior_from(self.model, values, &mut self.start)?;
         if !by_differences {
             gradient.copy_from_slice(posterior.gradient()?.values());
         }
@@ -97,7 +111,7 @@ impl<'a> Marginal<'a> {
                     .constrain(support.unconstrain(values[index]) + step)
                     .value;
                 self.solver
-                    .posterior_at(self.model, &moved)
+                    .posterior_from(self.model, &moved, &mut self.start)
                     .map(|posterior| posterior.log_marginal_likelihood())
             });
             let jacobian = support
@@ -111,14 +125,24 @@ impl<'a> Marginal<'a> {
     fn free_probes(&self) -> usize {
         let entries = (self.model.len() + self.model.edges.len()) as u64;
         let rows = WORK_PER_ENTRY * entries + WORK_PER_SLOT * self.model.slots.len() as u64;
-        (UNNOTICED_WORK / (WORK_PER_EVALUATION + rows + self.cost.flops)) as usize
+        let steps = if self.model.has_families() {
+            STEPS_PER_MODE
+        } else {
+            1
+        };
+        (UNNOTICED_WORK / (steps * (WORK_PER_EVALUATION + rows + self.cost.flops))) as usize
     }
 
     /// The log likelihood and the misfit, roughly.
     fn sketch(&mut self, values: &[f64]) -> Result<(f64, f64)> {
         match &self.viewpoint {
             Some((known, sketch)) if known == values => Ok(*sketch),
-            _ => (self.solver).sketch(self.model, values, self.probes_precisely),
+            _ => (self.solver).sketch(
+                self.model,
+                values,
+                &mut self.start.clone(),
+                self.probes_precisely,
+            ),
         }
     }
 
@@ -165,6 +189,9 @@ impl LogDensity for Marginal<'_> {
     }
 
     fn landscape(&mut self, values: &[f64]) -> Result<Option<Landscape>> {
+        if self.is_local {
+            return Ok(None);
+        }
         let free_probes = self.free_probes();
         // A large model enters double-double only if its maximum lies there.
         (self.probes_precisely, self.viewpoint) = (free_probes >= MANY_PROBES, None);
@@ -177,7 +204,7 @@ impl LogDensity for Marginal<'_> {
         };
         self.viewpoint = Some((values.to_vec(), sketch));
         let mut influence = self.model.influence();
-        if self.common_scale.is_none() {
+        if self.common_scale.is_none() && !self.model.has_families() {
             self.common_scale = self.find_common_scale(values, &influence.roles)?;
         }
         if self.common_scale.is_some() {
@@ -204,8 +231,12 @@ impl LogDensity for Marginal<'_> {
         }
         Ok(Probe {
             log_density,
-            fit: Some(fit),
+            fit: (!self.model.has_families()).then_some(fit),
         })
+    }
+
+    fn least_difference(&self) -> f64 {
+        f64::from(self.model.has_families()) * ROUGH_DIFFERENCE
     }
 
     fn is_recoverable(error: &Error) -> bool {

@@ -1,16 +1,19 @@
 //! Point estimates of a model's parameters, with the latent nodes integrated out.
 
+mod adequacy;
 mod estimates;
 mod marginal;
 mod objective;
+mod standard_errors;
 mod unbounded;
 
 use gdag_infer::{Convergence, MaximiseError, Maximiser};
 
 use self::estimates::Target;
 use self::objective::{Objective, Progress};
-use crate::{Error, Model, Result, Solver};
+use crate::{Approximation, Error, Model, Result, Solver};
 
+pub use self::adequacy::Adequacy;
 pub use self::estimates::{Estimates, EstimatesRecord};
 pub(crate) use self::marginal::Marginal;
 
@@ -46,6 +49,7 @@ pub struct Fit<'a> {
     solver: Option<&'a mut Solver>,
     maximiser: Maximiser,
     progress: Progress<'a>,
+    approximation: Option<Approximation>,
 }
 
 /// One evaluation in the course of a [`Fit`].
@@ -68,6 +72,7 @@ impl<'a> Fit<'a> {
             solver: None,
             maximiser: Maximiser::default(),
             progress: Box::new(|_| ()),
+            approximation: None,
         }
     }
 
@@ -97,6 +102,19 @@ impl<'a> Fit<'a> {
         self
     }
 
+    /// Uses this `approximation` for a model with [families](crate::Family), and does not measure its
+    /// error. By default a fit begins with Laplace's, and goes on with a better one if that would move
+    /// an estimate by a tenth of its standard error; see [`Estimates::approximation`].
+    pub fn approximation(mut self, approximation: Approximation) -> Self {
+        self.approximation = Some(approximation);
+        self
+    }
+
+    /// Uses the plain Laplace [approximation](Self::approximation), as most other software does.
+    pub fn laplace(self) -> Self {
+        self.approximation(Approximation::Laplace)
+    }
+
     /// Calls `report` after each evaluation.
     pub fn progress(mut self, report: impl FnMut(Trial<'_>) + Send + 'a) -> Self {
         self.progress = Box::new(report);
@@ -123,7 +141,7 @@ impl<'a> Fit<'a> {
         self.maximise(Target::Posterior)
     }
 
-    fn maximise(self, target: Target) -> Result<Estimates> {
+    fn maximise(mut self, target: Target) -> Result<Estimates> {
         let (model, tolerance) = (self.model, self.maximiser.tolerance);
         model.check()?;
         if !(tolerance.is_finite() && tolerance > 0.0) {
@@ -140,18 +158,32 @@ impl<'a> Fit<'a> {
         }
         let mut own_solver = Solver::new();
         let solver = self.solver.unwrap_or(&mut own_solver);
+        let corrects = model.has_families() && self.approximation.is_none();
+        solver.approximation = self.approximation.unwrap_or_default();
+        self.maximiser.standard_errors |= corrects;
+        let mut adequacy = Adequacy::unmeasured(solver.approximation);
         let mut objective = Objective::new(Marginal::new(model, solver)?, priors, self.progress);
         let found = self.maximiser.maximise(&mut objective, &start);
-        let maximum = found.map_err(|error| explain(error, &names))?;
+        let mut maximum = found.map_err(|error| explain(error, &names))?;
+        if corrects {
+            adequacy = adequacy::correct(
+                model,
+                (&self.maximiser, &mut objective),
+                &start,
+                &mut maximum,
+            )?;
+        }
+        let warm_start = std::mem::take(&mut objective.marginal.start);
         let log_prior = objective.log_prior(&maximum.values);
         drop(objective);
         let exact = match maximum.convergence {
             Convergence::Unbounded => unbounded::exact_observations(model, solver, &maximum)?,
             _ => Vec::new(),
         };
-        Ok(Estimates::new(
-            model, names, target, maximum, log_prior, exact,
-        ))
+        let mut estimates = Estimates::new(model, names, target, maximum, log_prior, exact);
+        (estimates.adequacy, estimates.start) =
+            (model.has_families().then_some(adequacy), warm_start);
+        Ok(estimates)
     }
 }
 

@@ -8,7 +8,7 @@ use crate::{Error, Prior, Result};
 pub(super) type Progress<'a> = Box<dyn FnMut(Trial<'_>) + Send + 'a>;
 
 pub(super) struct Objective<'a> {
-    marginal: Marginal<'a>,
+    pub marginal: Marginal<'a>,
     /// Empty for the likelihood alone.
     priors: Vec<&'a Prior>,
     progress: Progress<'a>,
@@ -88,6 +88,10 @@ impl LogDensity for Objective<'_> {
             log_density: probe.log_density + self.log_prior(values),
             ..probe
         })
+    }
+
+    fn least_difference(&self) -> f64 {
+        self.marginal.least_difference()
     }
 
     fn is_recoverable(error: &Error) -> bool {

@@ -28,12 +28,17 @@ impl fmt::Display for Model {
                 writeln!(f, " ~ flat")?;
                 continue;
             }
-            write!(f, " ~ N({}", node.intercept)?;
+            let opening = if node.has_family() { "(" } else { "N(" };
+            write!(f, " ~ {opening}{}", node.intercept)?;
             for edge in &self.edges[self.edge_range(index)] {
                 write!(f, " + {}", edge.value(&slots))?;
                 if edge.parent != CONSTANT {
                     write!(f, " {}", self.label(edge.parent))?;
                 }
+            }
+            if node.has_family() {
+                writeln!(f, "; {})", self.families[node.scale as usize].form)?;
+                continue;
             }
             let scale = if node.is_exact() {
                 1.0

@@ -5,6 +5,7 @@ mod conditional;
 mod determinant;
 mod display;
 mod expression;
+mod families;
 mod growth;
 mod influence;
 mod names;
@@ -22,6 +23,7 @@ pub(crate) use conditional::{Conditional, Edge, Role};
 pub(crate) use determinant::Determinant;
 pub(crate) use expression::CONSTANT;
 pub use expression::{Coefficient, Expression, Linear, Node, Parameter, Term};
+pub(crate) use families::StoredFamily;
 pub use noise::{Exact, Flat, Noise, Precision, Sd, Variance};
 pub(crate) use slots::Jacobian;
 
@@ -60,6 +62,7 @@ pub struct Model {
     /// constant times the value of a slot.
     pub(crate) normalisers: Vec<(f64, u32)>,
     pub(crate) determinants: Vec<Determinant>,
+    pub(crate) families: Vec<StoredFamily>,
     /// The ascending flat nodes that the likelihood is maximised over.
     pub(crate) maximised: Vec<u32>,
     pub(crate) parameter_values: Vec<f64>,
@@ -105,6 +108,7 @@ impl Default for Model {
             slots: Tape::default(),
             normalisers: Vec::new(),
             determinants: Vec::new(),
+            families: Vec::new(),
             maximised: Vec::new(),
             parameter_values: Vec::new(),
             parameters: Vec::new(),
@@ -219,20 +223,26 @@ impl Model {
     }
 
     /// The model before its data were seen: the same handles, with observed nodes made latent.
-    /// Its posterior is this model's prior.
+    /// Its posterior is this model's prior. Observations with a [family](crate::Family) become
+    /// [missing](Self::set_missing) instead.
     #[must_use]
     pub fn prior(&self) -> Self {
         let mut prior = self.clone();
+        prior.missing = 0;
+        prior.maximised.clear();
         for node in prior
             .nodes
             .iter_mut()
             .filter(|node| node.role() == Role::Observed)
         {
+            if node.has_family() {
+                (node.value, prior.missing) = (f64::NAN, prior.missing + 1);
+                continue;
+            }
             (node.packed, node.value) = (Role::Latent.with(node.edges_end()), 0.0);
             prior.latent += 1;
             prior.observed -= 1;
         }
-        prior.missing = 0;
         prior
     }
 

@@ -21,7 +21,11 @@ impl Model {
     /// # Ok::<(), gdag::Error>(())
     /// ```
     pub fn set_value(&mut self, node: Node, value: f64) -> Result<()> {
-        self.observation(node)?;
+        let own = self.observation(node)?;
+        if own.has_family() {
+            let checked = self.families[own.scale as usize].form.check(value);
+            checked.map_err(|problem| self.invalid(node.index, problem))?;
+        }
         if !value.is_finite() {
             let (node, what) = (self.label(node.index), "the value");
             return Err(Error::NotFinite { node, what, value });

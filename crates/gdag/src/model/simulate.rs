@@ -16,6 +16,7 @@ impl Model {
         let mut slots = Vec::new();
         self.evaluate(&self.parameter_values, &mut slots)?;
         self.check_values(&slots)?;
+        let responses = self.own_responses(&slots)?;
         let what = || format!("a draw of {} nodes", self.len());
         gdag_sparse::Memory::default().check(8 * self.len() as u64, what)?;
         let mut values: Vec<f64> = Vec::with_capacity(self.len());
@@ -47,6 +48,9 @@ impl Model {
             if node.is_random() {
                 let noise: f64 = StandardNormal.sample(rng);
                 value += noise / (node.precision * slots[node.scale as usize]).sqrt();
+            }
+            if node.has_family() {
+                value = responses[node.scale as usize].simulate(value, rng);
             }
             values.push(value);
         }

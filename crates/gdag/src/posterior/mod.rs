@@ -2,6 +2,7 @@
 
 mod density;
 mod estimate;
+mod families;
 mod shared;
 mod variances;
 
@@ -19,6 +20,7 @@ use crate::system::Combination;
 use crate::{Accuracy, Draw, Error, Linear, Parameter, Result, Term};
 
 pub use estimate::EstimatedVariances;
+pub use families::LeftOut;
 pub use shared::SharedPosterior;
 
 /// The joint distribution of a model's latent nodes, given its observed ones.
@@ -27,6 +29,9 @@ pub use shared::SharedPosterior;
 /// [`SharedPosterior`] owns them. The likelihood, means and covariances are right to the solver's
 /// tolerance, or an error. Methods that take `&mut self` may have to repeat the factorisation in
 /// double-double for that, which changes no other answer.
+///
+/// With [families](crate::Family), all answers are those of the solver's normal
+/// [approximation](crate::Approximation).
 pub struct Posterior<'a> {
     pub(crate) engine: &'a Engine,
     pub(crate) determinants: &'a Determinants,
@@ -46,7 +51,7 @@ impl Posterior<'_> {
     /// The log density of the observed values, with the latent nodes integrated out. A flat prior
     /// counts as density 1.
     pub fn log_marginal_likelihood(&self) -> f64 {
-        self.engine.summary().log_marginal_likelihood
+        self.engine.log_marginal_likelihood()
     }
 
     /// The estimated error of the answers so far, and the arithmetic that they took.

@@ -70,6 +70,11 @@ impl Row {
         self.first_pair += rows * pairs(self.len);
     }
 
+    /// The row's entries, if those of its chunk begin at `start`.
+    pub fn entries_from(self, start: usize) -> Range<usize> {
+        start + self.first_entry..start + self.first_entry + self.len
+    }
+
     /// The row's part of its chunk's values by entry.
     #[inline(always)]
     pub fn of<V>(self, entries: &[V]) -> &[V] {

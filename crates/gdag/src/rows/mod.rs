@@ -65,7 +65,7 @@ pub(crate) fn all(len: usize, test: impl Fn(usize) -> bool + Sync) -> bool {
 }
 
 /// Takes the next chunk's part of an array.
-fn front<'a, V>(rest: &mut &'a mut [V], len: usize) -> &'a mut [V] {
+pub(crate) fn front<'a, V>(rest: &mut &'a mut [V], len: usize) -> &'a mut [V] {
     rest.split_off_mut(..len)
         .expect("the chunks cover the array")
 }

@@ -18,7 +18,7 @@ pub(crate) struct Numbers {
     pub observed: Buffer<f64>,
     /// How many normal rows are of missing observations. Such a row is `0 = 0`, with the weight 1.
     pub missing: usize,
-    pub(super) coefficients: Buffer<f64>,
+    pub coefficients: Buffer<f64>,
     pub precisions: Buffer<f64>,
     /// The slot that scales each precision. A change of weights alone then needs no copying.
     scales: Buffer<u32>,

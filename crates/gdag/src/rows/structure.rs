@@ -1,5 +1,6 @@
 //! Everything that depends on a model's graph alone, and is computed once.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use gdag_sparse::{Analysis, Backend, Cost, Graph, NONE, Pattern, Problem, Settings};
@@ -185,6 +186,16 @@ impl Structure {
                 let shape = self.node_shapes[node as usize];
                 !shape.is_latent && shape.row == Some(Kind::Exact)
             })
+    }
+
+    /// The entries of each site's row.
+    pub fn site_entries(&self) -> Vec<Range<usize>> {
+        let chunks = self.layout.chunks.iter();
+        let entries = chunks.flat_map(|chunk| {
+            let rows = chunk.rows_of(Kind::Site..Kind::Exact);
+            rows.map(|row| row.entries_from(chunk.entries.start))
+        });
+        entries.collect()
     }
 
     /// The node of each site.

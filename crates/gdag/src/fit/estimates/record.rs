@@ -4,7 +4,7 @@ use gdag_infer::Maximum;
 use serde::{Deserialize, Serialize};
 
 use super::{Estimates, Target};
-use crate::{Error, Model, Result};
+use crate::{Adequacy, Error, Model, Result};
 
 /// All of some [`Estimates`] but the handles of their model, to store in a format that can hold
 /// infinities and NaN.
@@ -16,6 +16,8 @@ pub struct EstimatesRecord {
     maximum: Maximum,
     log_marginal_likelihood: f64,
     exact: Vec<usize>,
+    #[serde(default)]
+    adequacy: Option<Adequacy>,
 }
 
 impl Estimates {
@@ -29,6 +31,8 @@ impl Estimates {
             log_marginal_likelihood,
             exact,
             exact_labels: _,
+            adequacy,
+            start: _,
         } = self.clone();
         let exact = exact.iter().map(|node| node.index()).collect();
         EstimatesRecord {
@@ -37,6 +41,7 @@ impl Estimates {
             maximum,
             log_marginal_likelihood,
             exact,
+            adequacy,
         }
     }
 }
@@ -67,6 +72,7 @@ impl EstimatesRecord {
         let mut estimates =
             Estimates::new(model, self.names, self.target, self.maximum, 0.0, exact);
         estimates.log_marginal_likelihood = self.log_marginal_likelihood;
+        estimates.adequacy = self.adequacy;
         Ok(estimates)
     }
 }

@@ -1,0 +1,146 @@
+//! Standard errors of nodes that allow for the estimates of the parameters.
+
+use crate::{Error, Estimates, Model, Node, Posterior, Result, Solver, WarmStart};
+
+/// Differences step by this share of a standard error.
+const STEP: f64 = 0.02;
+
+/// With more fixed effects than this, the determinant's curvature in them is not measured.
+const MOST_MEASURED: usize = 200;
+
+impl Solver {
+    /// The posterior at the `estimates`, by the [approximation](Estimates::approximation) that they come
+    /// from. The solver stays set to that.
+    pub fn posterior_of<'a>(
+        &'a mut self,
+        model: &'a Model,
+        estimates: &Estimates,
+    ) -> Result<Posterior<'a>> {
+        self.approximation = estimates
+            .approximation()
+            .map_or(self.approximation, |own| own.method);
+        self.posterior_pulled(model, estimates.values(), &mut estimates.start.clone(), &[])
+    }
+
+    /// The standard errors of these `nodes`, such as fixed effects, with allowance for the parameters'
+    /// having been estimated too: `√(v + g'Cg)`, where `v` is the variance at the `estimates`, `C` their
+    /// covariance and `g` the slopes of the node's mean in them (Kass and Steffey, 1989).
+    ///
+    /// For nodes that are [maximised over](Model::maximise_over) this is the inverse curvature of the
+    /// whole likelihood.
+    pub fn standard_errors(
+        &mut self,
+        model: &Model,
+        estimates: &Estimates,
+        nodes: &[Node],
+    ) -> Result<Vec<f64>> {
+        self.approximation = estimates
+            .approximation()
+            .map_or(self.approximation, |own| own.method);
+        let (values, mut start) = (estimates.values(), estimates.start.clone());
+        let mut posterior = self.posterior_pulled(model, values, &mut start, &[])?;
+        let means: Vec<f64> = nodes
+            .iter()
+            .map(|&node| posterior.mean(node))
+            .collect::<Result<_>>()?;
+        let mut variances = posterior.variances_of(nodes.len(), |index| nodes[index])?;
+        if model.has_families() && (1..=MOST_MEASURED).contains(&model.maximised.len()) {
+            let measured = self.measured_variances(model, values, &start)?;
+            for (node, variance) in nodes.iter().zip(&mut variances) {
+                let place = model.maximised.binary_search(&(node.index() as u32));
+                *variance = place.map_or(*variance, |place| measured[place]);
+            }
+        }
+        let mut slopes = Vec::new();
+        for parameter in model.parameters() {
+            let Some(error) = estimates.standard_error(parameter) else {
+                continue;
+            };
+            let (index, mut moved) = (parameter.index(), values.to_vec());
+            let support = model.parameter_prior(parameter)?.support();
+            let free = support.unconstrain(values[index]);
+            let step = (STEP * error / support.constrain(free).jacobian.abs()).min(STEP);
+            moved[index] = support.constrain(free + step).value;
+            let posterior = self.posterior_pulled(model, &moved, &mut start.clone(), &[])?;
+            let slope = |(&node, mean): (&Node, &f64)| {
+                Ok((posterior.mean(node)? - mean) / (moved[index] - values[index]))
+            };
+            slopes.push((
+                parameter,
+                nodes
+                    .iter()
+                    .zip(&means)
+                    .map(slope)
+                    .collect::<Result<Vec<f64>>>()?,
+            ));
+        }
+        for ((a, of_a), (b, of_b)) in slopes
+            .iter()
+            .flat_map(|a| slopes.iter().map(move |b| (a, b)))
+        {
+            let covariance = estimates.covariance(*a, *b).unwrap_or(0.0);
+            for (index, variance) in variances.iter_mut().enumerate() {
+                *variance += of_a[index] * covariance * of_b[index];
+            }
+        }
+        Ok(variances.into_iter().map(f64::sqrt).collect())
+    }
+
+    /// The diagonal of the inverse curvature in the fixed effects. Adding `t'β` to the likelihood moves
+    /// their estimates by that inverse times `t`. The posterior's covariance lacks only the curvature of
+    /// the determinant, and serves if it predicts the move for a mixture of all effects.
+    fn measured_variances(
+        &mut self,
+        model: &Model,
+        values: &[f64],
+        start: &WarmStart,
+    ) -> Result<Vec<f64>> {
+        let effects: Vec<Node> = model
+            .maximised
+            .iter()
+            .filter_map(|&node| model.node(node as usize))
+            .collect();
+        let mut posterior = self.posterior_pulled(model, values, &mut start.clone(), &[])?;
+        let (centre, variances) = (
+            posterior.engine.quadratic.estimates.clone(),
+            posterior.variances_of(effects.len(), |i| effects[i])?,
+        );
+        let sizes: Vec<f64> = variances
+            .iter()
+            .map(|variance| STEP / variance.sqrt())
+            .collect();
+        let share = (effects.len() as f64).sqrt().recip();
+        let pull: Vec<f64> = (0..)
+            .zip(&sizes)
+            .map(|(i, size)| size * share * gdag_sparse::probe(i)[0].signum())
+            .collect();
+        let mixture: Vec<(Node, f64)> = effects.iter().copied().zip(pull.iter().copied()).collect();
+        let predicted = effects
+            .iter()
+            .map(|&effect| posterior.covariance(effect, &mixture))
+            .collect::<Result<Vec<f64>>>()?;
+        let mut moves = |pull: &[f64]| {
+            let posterior = self.posterior_pulled(model, values, &mut start.clone(), pull)?;
+            let estimates = posterior.engine.quadratic.estimates.iter().zip(&centre);
+            Ok::<Vec<f64>, Error>(estimates.map(|(moved, centre)| moved - centre).collect())
+        };
+        let is_close = |((moved, predicted), variance): ((f64, f64), &f64)| {
+            (moved - predicted).abs() < 0.01 * STEP * share * variance.sqrt()
+        };
+        if moves(&pull)?
+            .into_iter()
+            .zip(predicted)
+            .zip(&variances)
+            .all(is_close)
+        {
+            return Ok(variances);
+        }
+        let measure = |i: usize| {
+            let pull: Vec<f64> = (0..sizes.len())
+                .map(|j| f64::from(i == j) * sizes[i])
+                .collect();
+            Ok(moves(&pull)?[i] / sizes[i])
+        };
+        (0..effects.len()).map(measure).collect()
+    }
+}
