@@ -13,7 +13,7 @@ mod threads;
 pub use description::{Conditional, Description, Terms, with_handles};
 pub use families::{DEFECTIVE_FAMILIES, FAMILIES, Family};
 pub use oracle::{Defects, Oracle};
-pub use promise::{Answer, Breach, PROMISE, Verdict, judge, relative_error};
+pub use promise::{Answer, Breach, PROMISE, Verdict, judge, refuses_too_many, relative_error};
 pub use threads::{fingerprint, with_threads};
 
 /// Runs the examples in the manual.

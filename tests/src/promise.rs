@@ -11,6 +11,14 @@ pub const PROMISE: f64 = 1e-6;
 /// The share of its neighbours' variance below which exact rows excuse a variance.
 const VARIANCE_FLOOR: f64 = 1e-12;
 
+/// Whether too many of so many extreme `models` were `refused` as ill-conditioned. A solver that
+/// refused them all would keep the promise. About 1.2% are; the bound is 2%, and three standard
+/// deviations of a sample.
+pub fn refuses_too_many(refused: usize, models: usize) -> bool {
+    let allowed = 0.02 * models as f64;
+    refused as f64 > allowed + 3.0 * allowed.sqrt()
+}
+
 /// The ways to keep the promise.
 #[derive(Clone, Copy, Debug)]
 pub enum Verdict {
@@ -197,6 +205,11 @@ mod tests {
         answer
             .error(&description, &Oracle::new(&description).unwrap())
             .is_ok()
+    }
+
+    #[test]
+    fn refusing_is_no_way_to_pass() {
+        assert!(!refuses_too_many(26, 2200) && refuses_too_many(70, 2200));
     }
 
     #[test]

@@ -3,9 +3,11 @@
 mod canvas;
 mod cluster;
 mod compare;
+mod debian;
 mod memory;
 mod operations;
 mod package;
+mod portability;
 mod precision;
 mod python;
 mod samplers;
@@ -44,6 +46,12 @@ enum Task {
     Python(python::Options),
     /// Package the crates, then depend on them and install the command outside the checkout
     Package(package::Options),
+    /// Run the cases on emulated processors: with AVX2 alone, and with no wide vectors
+    Processors(portability::Options),
+    /// Type-check the crates for Arm, macOS and Windows, with the oldest Rust that they support
+    Systems,
+    /// Run the solver's parallel writes under the thread sanitiser
+    Races,
     /// Print the peak bytes of stepping through a node table, and of its variances
     #[command(hide = true)]
     PeakMemory { table: PathBuf },
@@ -61,6 +69,9 @@ fn main() -> anyhow::Result<()> {
         Task::Python(options) => python::run(&options),
         Task::Operations(options) => operations::run(&options),
         Task::Package(options) => package::run(&options),
+        Task::Processors(options) => portability::processors(&options),
+        Task::Systems => portability::systems(),
+        Task::Races => portability::races(),
         Task::PeakMemory { table } => compare::print_peak_memory(&table),
     }
 }

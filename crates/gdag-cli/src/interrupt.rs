@@ -17,7 +17,7 @@ const SIGNALS: &[i32] = &[
 
 const POLLING_INTERVAL: Duration = Duration::from_millis(20);
 
-/// How long the work has to notice. Some of it cannot: a blocked read, or a call into METIS.
+/// How long the work has to notice. Some of it cannot: a blocked read, or a search for an order.
 const GRACE: Duration = Duration::from_millis(500);
 
 static EXIT: RwLock<()> = RwLock::new(());

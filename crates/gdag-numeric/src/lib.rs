@@ -18,6 +18,7 @@ mod schedule;
 mod scratch;
 mod shared;
 mod structure;
+mod sweep;
 pub mod trace;
 
 pub use cholesky::{Cholesky, Error};
@@ -27,3 +28,7 @@ pub use gdag_sparse::{
 };
 pub use native::Native;
 pub use structure::outline;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -10,7 +10,7 @@ pub fn outline(problem: Problem<'_>, settings: &Settings, processes: usize) -> R
     let (graph, variables) = (problem.graph, problem.variables());
     let elimination = choose(problem, settings)?;
     settings.cancellation.check()?;
-    Outline::new(graph, &elimination, variables, settings.memory, processes)
+    Outline::new(graph, elimination, variables, settings.memory, processes)
 }
 
 /// The layout of a factor and the plan for computing it.

@@ -15,6 +15,22 @@ pub fn cuthill_mckee(graph: &Graph) -> Vec<u32> {
     order
 }
 
+/// How many later vertices have a neighbour at or before each position of a `sweep`. That bounds the
+/// entries below the diagonal in each column of the factor, and in a band it is their number.
+pub fn front_sizes(graph: &Graph, sweep: &Permutation) -> impl Iterator<Item = u32> + use<> {
+    let mut entering = vec![0; graph.len()];
+    for (neighbours, &own) in graph.adjacency().iter().zip(sweep.new_of_old()) {
+        let positions = neighbours
+            .iter()
+            .map(|&other| sweep.new_of_old()[other as usize]);
+        entering[positions.fold(own, u32::min) as usize] += 1;
+    }
+    entering.into_iter().scan(0, |front, entering| {
+        *front = *front + entering - 1;
+        Some(*front)
+    })
+}
+
 /// Cuts a `sweep` into `count` sections that can be eliminated at the same time.
 ///
 /// The first and last sections are eliminated from their free ends, so two sections cost no more

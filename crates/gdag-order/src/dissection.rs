@@ -2,40 +2,36 @@
 
 use std::borrow::Cow;
 
-use gdag_sparse::{Cancellation, Graph, LANES, Result};
-use rayon::prelude::*;
+use gdag_sparse::{Graph, LANES, Pattern, Result, Settings, parallel};
 
-use crate::cut::{Cut, Side, distances_from_corners};
-use crate::metis::Metis;
+use crate::bits;
+use crate::minimum_degree::minimum_degree;
 use crate::search::components;
+use crate::separator::Separators;
 
-/// Pieces up to this size are left to METIS, which finishes them by minimum degree.
-const LEAF: usize = 200;
+/// Pieces up to this size are finished by minimum degree.
+const LEAF: usize = 64;
 
-/// The corners that level sets are measured from: enough for a box.
-const CORNERS: usize = 8;
-
-/// The first few cuts decide most of the flops, so METIS has several tries at them.
-const TOP_SHARE: usize = 5;
-const TOP_TRIES: usize = 3;
+/// The bytes per vertex and per edge end that a dissection takes at its peak.
+const VERTEX_BYTES: usize = 192;
+const END_BYTES: usize = 48;
 
 /// A numbering is scattered if the ends of an edge are this far apart on average.
 const SCATTERED: u64 = 16_384;
 
-/// Nested dissection, taking each separator from METIS or from level sets, whichever is better.
-/// `depth` is a further source of levels, such as time.
-pub fn dissection(
-    graph: &Graph,
-    depth: Option<&[u32]>,
-    cancellation: &Cancellation,
-) -> Result<Vec<u32>> {
-    let (graph, mut order) = with_near_neighbours(graph);
-    Dissection {
+/// Nested dissection, taking each separator from level sets or from a multilevel search, whichever
+/// is better. `depth` is a further source of levels, such as time.
+pub fn dissection(graph: &Graph, depth: Option<&[u32]>, settings: &Settings) -> Result<Vec<u32>> {
+    let bytes = VERTEX_BYTES * graph.len() + END_BYTES * graph.adjacency().indices().len();
+    let what = || format!("ordering {} variables by dissection", graph.len());
+    settings.memory.check(bytes as u64, what)?;
+    let (piece, mut order) = with_near_neighbours(graph);
+    let dissection = Dissection {
+        graph,
         depth,
-        cancellation,
-        size: graph.len(),
-    }
-    .order(&graph, &mut order)?;
+        settings,
+    };
+    dissection.order(piece, &mut order, Separators::new(graph.len()))?;
     Ok(order)
 }
 
@@ -53,113 +49,53 @@ fn with_near_neighbours(graph: &Graph) -> (Cow<'_, Graph>, Vec<u32>) {
 }
 
 struct Dissection<'a> {
+    graph: &'a Graph,
     depth: Option<&'a [u32]>,
-    cancellation: &'a Cancellation,
-    size: usize,
+    settings: &'a Settings,
 }
 
 impl Dissection<'_> {
     /// Reorders `labels`, which name the vertices of `piece` in the whole graph.
-    fn order(&self, piece: &Graph, labels: &mut [u32]) -> Result<()> {
-        self.cancellation.check()?;
-        if piece.len() <= LANES {
-            return Ok(());
-        }
-        let (vertices, ends) = components(piece);
-        if ends.len() > 1 {
-            return self.order_parts(piece, labels, &vertices, &ends);
-        }
-        let corner = vertices[piece.len() - 1];
-        let Some(cut) = (piece.len() > LEAF)
-            .then(|| self.cut(piece, labels, corner))
-            .flatten()
-        else {
-            permute(labels, &Metis::new(piece).order());
-            return Ok(());
-        };
-        let (mut vertices, mut ends) = (Vec::with_capacity(piece.len()), Vec::new());
-        for side in Side::ALL {
-            vertices.extend(
-                (0..)
-                    .zip(&cut.sides)
-                    .filter(|(_, own)| **own == side)
-                    .map(|(vertex, _)| vertex),
-            );
-            ends.push(vertices.len());
-        }
-        self.order_parts(piece, labels, &vertices, &ends[..2])
-    }
-
-    /// Orders the parts of `vertices` that stop at `ends` independently, and what remains last.
-    fn order_parts(
+    fn order(
         &self,
-        piece: &Graph,
-        mut labels: &mut [u32],
-        vertices: &[u32],
-        ends: &[usize],
+        piece: Cow<'_, Graph>,
+        labels: &mut [u32],
+        mut separators: Separators,
     ) -> Result<()> {
-        permute(labels, vertices);
-        let (mut start, mut parts) = (0, Vec::new());
-        for &end in ends {
-            let own = labels
-                .split_off_mut(..end - start)
-                .expect("parts lie within the piece");
-            // The columns of one window are stored densely in any order.
-            if own.len() > LANES {
-                parts.push((&vertices[start..end], own));
+        self.settings.cancellation.check()?;
+        let (mut vertices, mut ends) = components(&piece);
+        if ends.len() == 1 && piece.len() > LEAF {
+            let of_piece = |all: &[u32]| labels.iter().map(|&label| all[label as usize]).collect();
+            let (corner, depth) = (vertices[piece.len() - 1], &|| self.depth.map(of_piece));
+            let Some(cut) = separators.cut(&piece, corner, depth) else {
+                permute(labels, &minimum_degree(&piece, self.settings)?);
+                return Ok(());
+            };
+            let sides = Pattern::from_pairs(3, cut.sides.iter().map(|&side| side as u32).zip(0..));
+            (vertices, ends) = (sides.indices().to_vec(), sides.starts()[1..3].to_vec());
+        }
+        permute(labels, &vertices);
+        let (mut parts, mut own_labels, mut leaves) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut start, mut rest) = (0, labels);
+        for end in ends {
+            let own;
+            (own, rest) = rest.split_at_mut(end - start);
+            if own.len() > LEAF {
+                parts.push(&vertices[start..end]);
+                own_labels.push((own, separators.for_part(&vertices[start..end])));
+            } else if own.len() > LANES {
+                // Fewer columns are one window, which is stored densely in any order.
+                leaves.push(own);
             }
             start = end;
         }
-        let graphs = piece.subgraphs(parts.iter().map(|part| part.0));
-        graphs
-            .into_par_iter()
-            .zip(parts)
-            .try_for_each(|(graph, (_, labels))| self.order(&graph, labels))
-    }
-
-    /// The cheapest cut of a connected piece, unless it is too dense to have one.
-    fn cut(&self, piece: &Graph, labels: &[u32], corner: u32) -> Option<Cut> {
-        let tries = if piece.len() * TOP_SHARE > self.size {
-            TOP_TRIES
-        } else {
-            1
-        };
-        let (level, multilevel) = rayon::join(
-            || self.level_cuts(piece, labels, corner),
-            || Cut::new(Metis::new(piece).separator(tries)),
-        );
-        level
-            .into_iter()
-            .chain([multilevel])
-            .min_by(Cut::by_cost)
-            .filter(|cut| cut.cost.is_finite())
-    }
-
-    /// The cheapest cut between levels, as it is and refined.
-    fn level_cuts(&self, piece: &Graph, labels: &[u32], corner: u32) -> Vec<Cut> {
-        let mut levels = distances_from_corners(piece, corner, CORNERS);
-        let depth = self.depth.map(|depth| {
-            labels
-                .iter()
-                .map(|&label| depth[label as usize])
-                .collect::<Vec<_>>()
+        let parts = piece.subgraphs(&parts).into_iter().zip(own_labels);
+        drop((piece, vertices, separators));
+        parallel::for_each(leaves.into_iter(), |leaf| bits::reorder(self.graph, leaf));
+        let outcomes = parallel::map(parts, |(graph, (labels, separators))| {
+            self.order(Cow::Owned(graph), labels, separators)
         });
-        // A piece can hold both ends of a long chain, and counting its levels would be slow.
-        let is_compact = |depth: &Vec<u32>| {
-            depth
-                .iter()
-                .all(|level| level.abs_diff(depth[0]) < piece.len() as u32)
-        };
-        levels.extend(depth.filter(is_compact));
-        let best = levels
-            .iter()
-            .map(|levels| Cut::between(piece, levels))
-            .min_by(Cut::by_cost);
-        let Some(best) = best.filter(|cut| cut.cost.is_finite()) else {
-            return Vec::new();
-        };
-        let refined = Cut::new(Metis::new(piece).refine(&best.sides));
-        vec![best, refined]
+        outcomes.into_iter().collect()
     }
 }
 

@@ -81,14 +81,14 @@ impl FactorPattern {
         };
         let adjacency = graph.adjacency(&settings)?;
         let given = own_order(graph.variables());
-        let mut best = (Elimination::new(&adjacency, &given).entries(), given);
+        let mut best = (Elimination::new(&adjacency, given.clone()).entries(), given);
         if order == Order::FillReducing && best.0 > graph.0.entries() as u64 {
             let (greedy, dissected) = rayon::join(
-                || minimum_degree(&adjacency),
-                || dissection(&adjacency, None, cancellation),
+                || minimum_degree(&adjacency, &settings),
+                || dissection(&adjacency, None, &settings),
             );
-            for candidate in [greedy, dissected?] {
-                let tree = Elimination::new(&adjacency, &Permutation::from_order(candidate));
+            for candidate in [greedy?, dissected?] {
+                let tree = Elimination::new(&adjacency, Permutation::from_order(candidate));
                 if tree.entries() < best.0 {
                     best = (tree.entries(), tree.order().clone());
                 }

@@ -23,7 +23,7 @@ pub enum Error {
     Backend(String),
 }
 
-/// `count` as an index. The limit is that of `i32`, which METIS uses.
+/// `count` as an index. The limit is that of `i32`, so that differences fit too.
 pub fn narrow(count: usize, what: &'static str) -> Result<u32> {
     let limit = i32::MAX as u64;
     let count = i32::try_from(count).map_err(|_| Error::TooLarge { what, limit })?;

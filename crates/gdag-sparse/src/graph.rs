@@ -1,10 +1,15 @@
-use crate::{NONE, Pattern, Result, Settings, narrow};
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// Bytes per edge end that ordering and analysing a graph may take at their peak.
-const ANALYSIS_BYTES: u64 = 48;
+use crate::{NONE, Pattern, Result, Settings, narrow, parallel};
 
-/// The off-diagonal pattern of a symmetric matrix. Every edge is listed once from each end and no
-/// vertex is its own neighbour; METIS corrupts memory otherwise.
+/// The bytes per vertex and per edge end that building a graph takes at its peak, or pricing an
+/// order of it.
+const VERTEX_BYTES: u64 = 112;
+const END_BYTES: u64 = 16;
+
+/// The off-diagonal pattern of a symmetric matrix. Every edge is listed once from each end, and no
+/// vertex is its own neighbour.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Graph(Pattern);
 
@@ -12,30 +17,33 @@ impl Graph {
     /// The graph in which each list of `cliques` is fully connected: the pattern of `A'A`.
     pub fn from_cliques(vertices: usize, cliques: &Pattern, settings: &Settings) -> Result<Self> {
         narrow(vertices.max(cliques.len()), "variables or rows")?;
-        let memberships = cliques.transpose(vertices);
-        let mut adjacency = Pattern::with_capacity(vertices, cliques.indices().len());
-        let (mut seen_from, mut neighbours) = (vec![NONE; vertices], Vec::new());
-        let mut checked = 0;
-        for (vertex, memberships) in (0..).zip(memberships.iter()) {
+        let fixed = VERTEX_BYTES * vertices as u64 + 4 * cliques.indices().len() as u64;
+        let what = || format!("ordering a precision matrix of {vertices} variables");
+        settings.memory.check(fixed, what)?;
+        let joining = (0..)
+            .zip(cliques.iter())
+            .filter(|(_, members)| members.len() > 1);
+        let pairs = joining
+            .flat_map(|(clique, members)| members.iter().map(move |&vertex| (vertex, clique)));
+        let memberships = Pattern::from_pairs(vertices, pairs);
+        let all_ends = AtomicU64::new(0);
+        let make_room = |more: usize| {
+            let ends = all_ends.fetch_add(more as u64, Relaxed) + more as u64;
+            narrow(
+                ends as usize,
+                "off-diagonal entries in the precision matrix",
+            )?;
+            let what = || format!("ordering a precision matrix of over {ends} entries");
             settings.cancellation.check()?;
-            seen_from[vertex as usize] = vertex;
-            for &clique in memberships {
-                for &other in &cliques[clique as usize] {
-                    if std::mem::replace(&mut seen_from[other as usize], vertex) != vertex {
-                        neighbours.push(other);
-                    }
-                }
-            }
-            adjacency.push(neighbours.drain(..));
-            let ends = adjacency.indices().len();
-            if ends > checked {
-                checked = ends + ends / 8;
-                narrow(ends, "off-diagonal entries in the precision matrix")?;
-                let what = || format!("ordering a precision matrix of over {ends} entries");
-                settings.memory.check(ANALYSIS_BYTES * ends as u64, what)?;
-            }
-        }
-        Ok(Self(adjacency))
+            settings.memory.check(fixed + END_BYTES * ends, what)
+        };
+        let shares = parallel::map(memberships.shares().into_iter(), |share| {
+            neighbours_in(cliques, &memberships, share, &make_room)
+        });
+        drop(memberships);
+        Ok(Self(Pattern::concat(
+            shares.into_iter().collect::<Result<_>>()?,
+        )))
     }
 
     /// The number of vertices.
@@ -81,37 +89,64 @@ impl Graph {
     /// If a vertex is listed twice.
     #[must_use]
     pub fn subgraph(&self, vertices: &[u32]) -> Self {
-        self.subgraphs(std::iter::once(vertices)).remove(0)
+        self.subgraphs(&[vertices]).remove(0)
     }
 
-    /// The [`Self::subgraph`] of each part, in time that does not grow with their number.
-    pub fn subgraphs<'a>(&self, parts: impl Iterator<Item = &'a [u32]>) -> Vec<Self> {
-        let mut local = vec![NONE; self.len()];
-        let mut subgraph = |vertices: &[u32]| {
-            for (index, &vertex) in (0..).zip(vertices) {
-                assert_eq!(
-                    local[vertex as usize], NONE,
-                    "vertex {vertex} is listed twice"
-                );
-                local[vertex as usize] = index;
+    /// The [`Self::subgraph`] of each of some disjoint parts, in time that does not grow with their
+    /// number.
+    pub fn subgraphs(&self, parts: &[&[u32]]) -> Vec<Self> {
+        // Each part's vertices are numbered from where the last part's end.
+        let (mut numbers, mut firsts) = (vec![NONE; self.len()], vec![0]);
+        for (index, vertices) in parts.iter().enumerate() {
+            for (number, &vertex) in (firsts[index]..).zip(*vertices) {
+                let earlier = std::mem::replace(&mut numbers[vertex as usize], number);
+                assert_eq!(earlier, NONE, "vertex {vertex} is listed twice");
             }
-            let ends = vertices
-                .iter()
-                .map(|&vertex| self.neighbours(vertex).len())
-                .sum();
-            let mut adjacency = Pattern::with_capacity(vertices.len(), ends);
-            for &vertex in vertices {
-                let neighbours = self
-                    .neighbours(vertex)
+            firsts.push(firsts[index] + vertices.len() as u32);
+        }
+        parallel::map(parts.iter().zip(firsts), |(vertices, first)| {
+            let lists = || vertices.iter().map(|&vertex| self.neighbours(vertex));
+            let mut adjacency =
+                Pattern::with_capacity(vertices.len(), lists().map(<[u32]>::len).sum());
+            for neighbours in lists() {
+                let local = neighbours
                     .iter()
-                    .map(|&other| local[other as usize]);
-                adjacency.push(neighbours.filter(|&other| other != NONE));
+                    .map(|&other| numbers[other as usize].wrapping_sub(first));
+                adjacency.push_if(local, |other| (other as usize) < vertices.len());
             }
-            vertices
-                .iter()
-                .for_each(|&vertex| local[vertex as usize] = NONE);
             Self(adjacency)
-        };
-        parts.map(&mut subgraph).collect()
+        })
     }
+}
+
+/// The neighbours of a `share` of the vertices. It calls `make_room` as their number grows.
+fn neighbours_in(
+    cliques: &Pattern,
+    memberships: &Pattern,
+    share: Range<usize>,
+    make_room: &(dyn Fn(usize) -> Result<()> + Sync),
+) -> Result<Pattern> {
+    let least = memberships.starts()[share.end] - memberships.starts()[share.start];
+    let mut adjacency = Pattern::with_capacity(share.len(), least);
+    // One more than the vertex that last met each, so that untouched pages need no filling.
+    let (mut met_by, mut met) = (vec![0; memberships.len()], vec![0; memberships.len()]);
+    let mut counted = 0;
+    for vertex in share {
+        let (mark, mut count) = (vertex as u32 + 1, 0);
+        met_by[vertex] = mark;
+        for &clique in &memberships[vertex] {
+            for &other in &cliques[clique as usize] {
+                // A branch here could not be predicted.
+                met[count] = other;
+                count += usize::from(std::mem::replace(&mut met_by[other as usize], mark) != mark);
+            }
+        }
+        let ends = adjacency.indices().len() + count;
+        if ends > counted + counted / 4 {
+            make_room(ends - std::mem::replace(&mut counted, ends))?;
+        }
+        adjacency.push(met[..count].iter().copied());
+    }
+    make_room(adjacency.indices().len() - counted)?;
+    Ok(adjacency)
 }

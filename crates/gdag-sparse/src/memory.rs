@@ -43,6 +43,17 @@ impl Memory {
         })
     }
 
+    /// Makes room in `list` for `more` items, or fails where pushing them might abort.
+    #[inline]
+    pub fn reserve<T>(self, list: &mut Vec<T>, more: usize, what: &str) -> Result<()> {
+        if more > list.capacity() - list.len() {
+            let capacity = (list.len() + more).max(list.capacity() + list.capacity() / 2);
+            self.check((capacity * size_of::<T>()) as u64, || what.into())?;
+            list.reserve_exact(capacity - list.len());
+        }
+        Ok(())
+    }
+
     /// This allowance with `bytes` more in use.
     #[must_use]
     pub fn holding(self, bytes: u64) -> Self {

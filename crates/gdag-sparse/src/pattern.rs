@@ -1,4 +1,12 @@
+use std::mem::take;
 use std::ops::{Index, Range};
+
+use crate::parallel;
+
+/// A share of the lists holds at least so many entries. Each may need a table of all indices, so
+/// there are only so many.
+const LEAST_SHARE: usize = 1 << 16;
+const MOST_SHARES: usize = 16;
 
 /// Lists of indices, stored one after another: the rows or the columns of a sparse matrix.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,12 +52,74 @@ impl Pattern {
         Self { starts, indices }
     }
 
+    /// The lists of all `parts`, one after another.
+    pub fn concat(mut parts: Vec<Self>) -> Self {
+        if parts.len() == 1 {
+            return parts.remove(0);
+        }
+        let mut whole = Self {
+            starts: vec![0; 1 + parts.iter().map(Self::len).sum::<usize>()],
+            indices: vec![0; parts.iter().map(|part| part.indices.len()).sum()],
+        };
+        let (mut starts, mut indices, mut end) = (&mut whole.starts[1..], &mut *whole.indices, 0);
+        let targets = parts.into_iter().map(|part| {
+            let (own_starts, own_indices, offset);
+            (own_starts, starts) = take(&mut starts).split_at_mut(part.len());
+            (own_indices, indices) = take(&mut indices).split_at_mut(part.indices.len());
+            (offset, end) = (end, end + part.indices.len());
+            (part, own_starts, own_indices, offset)
+        });
+        parallel::for_each(targets, |(part, starts, indices, offset)| {
+            indices.copy_from_slice(&part.indices);
+            for (start, own) in starts.iter_mut().zip(&part.starts[1..]) {
+                *start = offset + own;
+            }
+        });
+        whole
+    }
+
+    /// Cuts the lists into a range for each worker, with about as many entries in each. Only work
+    /// whose result does not depend on the cuts may use them.
+    pub fn shares(&self) -> Vec<Range<usize>> {
+        let entries = self.indices.len();
+        let count = (entries / LEAST_SHARE).clamp(1, rayon::current_num_threads().min(MOST_SHARES));
+        let boundary = |share: usize| match share {
+            _ if share == count => self.len(),
+            _ => self
+                .starts
+                .partition_point(|&start| start < entries / count * share),
+        };
+        (0..count)
+            .map(|share| boundary(share)..boundary(share + 1))
+            .collect()
+    }
+
     /// Appends a list, and returns it so that it can be sorted.
     #[inline]
     pub fn push(&mut self, list: impl IntoIterator<Item = u32>) -> &mut [u32] {
         let start = self.indices.len();
         self.indices.extend(list);
         self.starts.push(self.indices.len());
+        &mut self.indices[start..]
+    }
+
+    /// The same for the indices to `keep`, with no branch to mispredict. It needs room for all.
+    #[inline]
+    pub fn push_if(
+        &mut self,
+        list: impl IntoIterator<Item = u32>,
+        keep: impl Fn(u32) -> bool,
+    ) -> &mut [u32] {
+        let start = self.indices.len();
+        self.indices.extend(list);
+        let (own, mut kept) = (&mut self.indices[start..], 0);
+        for next in 0..own.len() {
+            let index = own[next];
+            own[kept] = index;
+            kept += usize::from(keep(index));
+        }
+        self.indices.truncate(start + kept);
+        self.starts.push(start + kept);
         &mut self.indices[start..]
     }
 

@@ -37,13 +37,18 @@ impl Permutation {
     }
 
     /// This permutation, followed by putting its new indices in `order`.
+    ///
+    /// # Panics
+    /// Unless each index occurs exactly once.
     #[must_use]
-    pub fn then(&self, order: &[u32]) -> Self {
-        Self::from_order(
-            order
-                .iter()
-                .map(|&new| self.old_of_new[new as usize])
-                .collect(),
-        )
+    pub fn then(mut self, mut order: Vec<u32>) -> Self {
+        assert_eq!(order.len(), self.old_of_new.len());
+        for (new, index) in (0..).zip(&mut order) {
+            let old = std::mem::replace(&mut self.old_of_new[*index as usize], NONE);
+            assert_ne!(old, NONE, "index {index} occurs twice");
+            (*index, self.new_of_old[old as usize]) = (old, new);
+        }
+        self.old_of_new = order;
+        self
     }
 }

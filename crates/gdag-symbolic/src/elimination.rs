@@ -22,15 +22,18 @@ pub struct Elimination {
 
 impl Elimination {
     /// Eliminates the vertices of `graph` in `order`.
-    pub fn new(graph: &Graph, order: &Permutation) -> Self {
-        let parent = elimination_tree(graph, order);
-        let postorder = Permutation::from_order(postorder(&parent));
-        let renumbered = |&old: &u32| match parent[old as usize] {
-            NONE => NONE,
-            parent => postorder.new_of_old()[parent as usize],
-        };
-        let parent: Vec<u32> = postorder.old_of_new().iter().map(renumbered).collect();
-        let order = order.then(postorder.old_of_new());
+    pub fn new(graph: &Graph, mut order: Permutation) -> Self {
+        let mut parent = elimination_tree(graph, &order);
+        let position = postorder(&parent);
+        if (0..).zip(&position).any(|(old, &new)| new != old) {
+            let (mut columns, old_parent) = (vec![0; parent.len()], parent.clone());
+            for ((old, &new), above) in (0..).zip(&position).zip(old_parent) {
+                columns[new as usize] = old;
+                parent[new as usize] = position.get(above as usize).copied().unwrap_or(NONE);
+            }
+            order = order.then(columns);
+        }
+        drop(position);
         let counts = column_counts(graph, &order, &parent);
         let (work, critical_path) = work_and_critical_path(&parent, &counts);
         Self {
@@ -67,6 +70,12 @@ impl Elimination {
     /// The time that `workers` would take, in flops: their share of the work, or the critical path.
     pub fn parallel_time(&self, workers: usize) -> f64 {
         self.critical_path.max(self.work / workers.max(1) as f64)
+    }
+
+    /// The time on one worker of a column with `count` entries.
+    #[inline]
+    pub fn column_time(count: f64) -> f64 {
+        work::column(count)
     }
 
     /// A time that no order of `graph` can better on one worker: that of equal columns without fill.
@@ -132,21 +141,21 @@ fn find_root(link: &mut [u32], mut node: u32) -> u32 {
     node
 }
 
-/// The nodes with each after its subtree, and siblings in their present order.
+/// The position of each node when it follows its subtree, with siblings in their present order.
 fn postorder(parent: &[u32]) -> Vec<u32> {
     // One more node stands above all roots.
     let above = |node: usize| (parent[node] as usize).min(parent.len());
     let mut size = vec![1; parent.len() + 1];
     (0..parent.len()).for_each(|node| size[above(node)] += size[node]);
-    // Each subtree's positions are handed out from the end.
-    let mut end = vec![parent.len() as u32; parent.len() + 1];
-    let mut order = vec![0; parent.len()];
+    // Each subtree's positions are handed out from the end, which takes the place of its size.
+    let mut position = vec![0; parent.len()];
+    size[parent.len()] -= 1;
     for node in (0..parent.len()).rev() {
-        end[node] = end[above(node)] - 1;
-        order[end[node] as usize] = node as u32;
-        end[above(node)] -= size[node];
+        position[node] = size[above(node)] - 1;
+        size[above(node)] -= size[node];
+        size[node] = position[node];
     }
-    order
+    position
 }
 
 /// Column counts in near-linear time (Gilbert, Ng and Peyton, 1994).

@@ -1,11 +1,14 @@
 //! The final order and the shape of the factor, which any back end can start from.
 
-use gdag_sparse::{Error, Graph, LANES, Memory, NONE, Pattern, Permutation, Result};
+use gdag_sparse::{Error, Graph, LANES, Memory, NONE, Pattern, Permutation, Result, parallel};
 
 use crate::elimination::Elimination;
 use crate::panel::{PANEL_HEIGHT, PANEL_WIDTH, Panel};
 use crate::reorder::reorder;
 use crate::supernodes::Supernodes;
+
+/// The bytes per column that an outline takes while it is made, besides its lists of rows.
+const COLUMN_BYTES: u64 = 96;
 
 /// The numbering and the panels of a factor. It is far smaller than the factor, so one process can
 /// hold it for a factor that many share.
@@ -19,7 +22,6 @@ use crate::supernodes::Supernodes;
 /// ```
 #[derive(Clone)]
 pub struct Outline {
-    pub(crate) order: Permutation,
     pub(crate) lower: Pattern,
     pub(crate) negative: Vec<bool>,
     pub(crate) panels: Vec<Panel>,
@@ -31,6 +33,7 @@ pub struct Outline {
     pub(crate) supernodes: Supernodes,
     /// Where each supernode's panels start.
     pub(crate) panel_starts: Vec<u32>,
+    pub(crate) memory: Memory,
 }
 
 impl Outline {
@@ -44,7 +47,7 @@ impl Outline {
     /// If `elimination` does not fit `graph`.
     pub fn new(
         graph: &Graph,
-        elimination: &Elimination,
+        elimination: Elimination,
         variables: usize,
         memory: Memory,
         processes: usize,
@@ -54,43 +57,49 @@ impl Outline {
             elimination.counts().len(),
             "another graph's elimination"
         );
-        let supernodes = Supernodes::new(elimination, &graph.hubs());
-        let (panels, panel_starts, storage) = cut_into_panels(&supernodes)?;
-        let entries = elimination.entries();
+        let (entries, flops) = (elimination.entries(), elimination.flops());
+        let mut supernodes = Supernodes::new(elimination, &graph.hubs());
+        let (panels, panel_starts, storage) = cut_into_panels(&supernodes, memory)?;
         let what = || match processes {
             1 => format!("a Cholesky factor with {entries} entries"),
             _ => format!("one of {processes} shares of a Cholesky factor with {entries} entries"),
         };
         memory.check(((storage / processes) as u64).saturating_mul(8), what)?;
+        // The rows below are held twice, and the matrix's own once by share and once whole.
+        let below: u64 = supernodes.below.iter().map(|&below| u64::from(below)).sum();
+        let lists = 8 * below + 4 * graph.adjacency().indices().len() as u64;
+        let what = || format!("the pattern of a Cholesky factor with {entries} entries");
+        memory.check(lists + COLUMN_BYTES * graph.len() as u64, what)?;
 
         let below = supernodes.rows_below(graph);
-        let is_multiplier = |&vertex: &u32| vertex as usize >= variables;
-        let is_late = |column: u32| is_multiplier(&supernodes.order.old_of_new()[column as usize]);
-        let within = Permutation::from_order(reorder(&supernodes, &below, is_late));
-        let order = supernodes.order.then(within.old_of_new());
-        let mut rows = Pattern::with_capacity(below.len(), graph.len() + below.indices().len());
-        for (supernode, below) in below.iter().enumerate() {
-            let own = supernodes.columns(supernode);
-            let below = below.iter().map(|&row| within.new_of_old()[row as usize]);
-            rows.push(own.clone().chain(below))[own.len()..].sort_unstable();
+        let within = reorder(&supernodes, &below, variables).map(Permutation::from_order);
+        if let Some(within) = &within {
+            supernodes.order = supernodes.order.then(within.old_of_new().to_vec());
         }
+        let (rows, lower) = parallel::join(
+            || sorted_rows(&supernodes, below, within),
+            || lower_triangle(graph, &supernodes.order),
+        );
+        let vertices = supernodes.order.old_of_new().iter();
         Ok(Self {
+            negative: vertices
+                .map(|&vertex| vertex as usize >= variables)
+                .collect(),
             rows,
-            lower: lower_triangle(graph, &order),
-            negative: order.old_of_new().iter().map(is_multiplier).collect(),
-            order,
+            lower,
             panels,
             storage,
             entries,
-            flops: elimination.flops(),
+            flops,
             supernodes,
             panel_starts,
+            memory,
         })
     }
 
     /// The final order, which numbers everything else.
     pub fn order(&self) -> &Permutation {
-        &self.order
+        &self.supernodes.order
     }
 
     /// The sorted columns of the matrix's lower triangle.
@@ -125,14 +134,17 @@ impl Outline {
 
     /// The memory in use.
     pub fn bytes(&self) -> u64 {
-        (size_of_val(&self.panels[..]) + 17 * self.negative.len()) as u64
+        (size_of_val(&self.panels[..]) + 9 * self.negative.len()) as u64
             + self.lower.bytes()
             + self.rows.bytes()
     }
 }
 
 /// The panels, where each supernode's start among them, and the number of values that they hold.
-fn cut_into_panels(supernodes: &Supernodes) -> Result<(Vec<Panel>, Vec<u32>, usize)> {
+fn cut_into_panels(
+    supernodes: &Supernodes,
+    memory: Memory,
+) -> Result<(Vec<Panel>, Vec<u32>, usize)> {
     let mut starts = vec![0];
     for supernode in 0..supernodes.len() {
         starts.push(
@@ -140,6 +152,11 @@ fn cut_into_panels(supernodes: &Supernodes) -> Result<(Vec<Panel>, Vec<u32>, usi
         );
     }
     let (mut panels, mut offset, mut rows) = (Vec::new(), 0usize, 0);
+    memory.reserve(
+        &mut panels,
+        starts[supernodes.len()] as usize,
+        "listing the factor's panels",
+    )?;
     for supernode in 0..supernodes.len() {
         let columns = supernodes.columns(supernode);
         let height = columns.len() + supernodes.below[supernode] as usize;
@@ -181,19 +198,35 @@ fn cut_into_panels(supernodes: &Supernodes) -> Result<(Vec<Panel>, Vec<u32>, usi
     Ok((panels, starts, offset))
 }
 
-fn lower_triangle(graph: &Graph, order: &Permutation) -> Pattern {
-    let mut lower = Pattern::with_capacity(
-        graph.len(),
-        graph.len() + graph.adjacency().indices().len() / 2,
-    );
-    for (column, &vertex) in (0..).zip(order.old_of_new()) {
-        let rows = graph
-            .neighbours(vertex)
-            .iter()
-            .map(|&other| order.new_of_old()[other as usize]);
-        lower
-            .push([column].into_iter().chain(rows.filter(|&row| row > column)))
-            .sort_unstable();
+/// Each supernode's own columns and the rows `below` them, once those have moved `within` theirs.
+fn sorted_rows(supernodes: &Supernodes, below: Pattern, within: Option<Permutation>) -> Pattern {
+    let columns = supernodes.order.old_of_new().len();
+    let mut rows = Pattern::with_capacity(below.len(), columns + below.indices().len());
+    let moved = |&row: &u32| {
+        within
+            .as_ref()
+            .map_or(row, |within| within.new_of_old()[row as usize])
+    };
+    for (supernode, below) in below.iter().enumerate() {
+        let own = supernodes.columns(supernode);
+        rows.push(own.clone().chain(below.iter().map(moved)))[own.len()..].sort_unstable();
     }
-    lower
+    rows
+}
+
+fn lower_triangle(graph: &Graph, order: &Permutation) -> Pattern {
+    let shares = graph.adjacency().shares();
+    let entries = (graph.len() + graph.adjacency().indices().len() / 2) / shares.len();
+    Pattern::concat(parallel::map(shares.into_iter(), |columns| {
+        let mut lower = Pattern::with_capacity(columns.len(), entries + entries / 4);
+        for (column, &vertex) in (columns.start as u32..).zip(&order.old_of_new()[columns]) {
+            let rows = graph
+                .neighbours(vertex)
+                .iter()
+                .map(|&other| order.new_of_old()[other as usize]);
+            lower.push_if([column].into_iter().chain(rows), |row| row >= column)[1..]
+                .sort_unstable();
+        }
+        lower
+    }))
 }

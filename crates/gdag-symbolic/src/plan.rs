@@ -7,10 +7,12 @@
 
 use std::ops::Range;
 
-use gdag_sparse::{NONE, Result, narrow};
+use gdag_sparse::{NONE, Result, narrow, parallel};
 
+use crate::panel::{PANEL_WIDTH, Panel};
+use crate::symbolic::{Block, PLANNING, Symbolic};
 use crate::tasks::{TaskGraph, TaskList};
-use crate::{Block, PANEL_WIDTH, Panel, Symbolic, work};
+use crate::work;
 
 /// The most windows in a tile, which should stay in a core's own cache.
 pub const TILE_WINDOWS: usize = 8192;
@@ -20,6 +22,9 @@ const GRAIN: Range<f64> = 1e7..2e8;
 
 /// How many tasks to aim for, within the limits of [`GRAIN`].
 const TASKS: f64 = 256.0;
+
+/// The bytes per panel that planning takes, besides the updates.
+const PANEL_BYTES: u64 = 96;
 
 /// The product of two sets of rows of a source panel, to be subtracted from a tile.
 #[derive(Clone, Copy, Debug)]
@@ -87,6 +92,10 @@ struct Planner<'a> {
 impl Plan {
     /// Plans the work on a factor.
     pub fn new(symbolic: &Symbolic) -> Result<Self> {
+        let memory = symbolic.memory;
+        memory.check(PANEL_BYTES * symbolic.panels.len() as u64, || {
+            PLANNING.into()
+        })?;
         let mut incoming = vec![&[][..]; symbolic.panels.len()];
         for blocks in symbolic.blocks.chunk_by(|a, b| a.target == b.target) {
             incoming[blocks[0].target as usize] = blocks;
@@ -98,33 +107,42 @@ impl Plan {
             work::finish(panel.height as usize, panel.width as usize)
                 + updates.map(|update| update.work()).sum::<f64>()
         };
-        let work: Vec<f64> = symbolic
-            .panels
-            .iter()
-            .zip(&incoming)
-            .map(panel_work)
-            .collect();
+        let (work, additions): (Vec<f64>, _) = parallel::join(
+            || {
+                symbolic
+                    .panels
+                    .iter()
+                    .zip(&incoming)
+                    .map(panel_work)
+                    .collect()
+            },
+            || {
+                incoming
+                    .iter()
+                    .map(|blocks| additions(symbolic, blocks))
+                    .collect()
+            },
+        );
         let mut planner = Planner {
             symbolic,
             grain: (work.iter().sum::<f64>() / TASKS).clamp(GRAIN.start, GRAIN.end),
             finished_by: vec![NONE; work.len()],
             tasks: TaskList::default(),
             plan: Self {
-                additions: incoming
-                    .iter()
-                    .map(|blocks| additions(symbolic, blocks))
-                    .collect(),
+                additions,
+                stages: Vec::with_capacity(work.len()),
                 ..Self::default()
             },
             incoming,
             work,
         };
         let jobs = planner.jobs();
+        memory.reserve(&mut planner.plan.updates, symbolic.blocks.len(), PLANNING)?;
         for job in &jobs {
             if planner.is_heavy(job.start as usize) {
-                planner.add_heavy(job.start);
+                planner.add_heavy(job.start)?;
             } else {
-                planner.add_light(job.clone());
+                planner.add_light(job.clone())?;
             }
             narrow(planner.plan.updates.len(), "updates in the factorisation")?;
         }
@@ -209,11 +227,12 @@ impl Planner<'_> {
         jobs
     }
 
-    fn add_light(&mut self, job: Range<u32>) {
+    fn add_light(&mut self, job: Range<u32>) -> Result<()> {
         let (panels, first_stage) = (job.start as usize..job.end as usize, self.plan.stages.len());
         for panel in job {
             let rows = 0..self.symbolic.panels[panel as usize].height;
             let blocks = self.incoming[panel as usize].iter();
+            self.make_room(blocks.len())?;
             let updates = blocks.filter_map(|block| update(self.symbolic, block, rows.clone()));
             self.plan
                 .add_stage(panel, rows.clone(), updates, (true, true));
@@ -228,25 +247,30 @@ impl Planner<'_> {
         self.plan
             .ascent_stages
             .push(first_stage as u32..self.plan.stages.len() as u32);
+        Ok(())
     }
 
-    fn add_heavy(&mut self, panel: u32) {
+    fn make_room(&mut self, updates: usize) -> Result<()> {
+        (self.symbolic.memory).reserve(&mut self.plan.updates, updates, PLANNING)
+    }
+
+    fn add_heavy(&mut self, panel: u32) -> Result<()> {
         let shape = self.symbolic.panels[panel as usize];
-        let diagonal = self.add_tile(panel, 0..shape.width, NONE);
+        let diagonal = self.add_tile(panel, 0..shape.width, NONE)?;
         let below = (shape.height - shape.width) as usize;
         let tiles = below.div_ceil(TILE_WINDOWS / shape.windows());
         let boundary = |tile: usize| shape.width + (below * tile / tiles) as u32;
         let mut ends = vec![diagonal];
-        ends.extend(
-            (0..tiles)
-                .map(|tile| self.add_tile(panel, boundary(tile)..boundary(tile + 1), diagonal)),
-        );
+        for tile in 0..tiles {
+            ends.push(self.add_tile(panel, boundary(tile)..boundary(tile + 1), diagonal)?);
+        }
         self.finished_by[panel as usize] = self.tasks.push((0.0, 0), ends);
         self.plan.ascent_stages.push(0..0);
+        Ok(())
     }
 
     /// Adds a task per stage and returns the last, which also waits for `diagonal`.
-    fn add_tile(&mut self, panel: u32, rows: Range<u32>, diagonal: u32) -> u32 {
+    fn add_tile(&mut self, panel: u32, rows: Range<u32>, diagonal: u32) -> Result<u32> {
         let shape = self.symbolic.panels[panel as usize];
         let with_source =
             |block: &Block| Some((block.source, update(self.symbolic, block, rows.clone())?));
@@ -254,6 +278,7 @@ impl Planner<'_> {
             .iter()
             .filter_map(with_source)
             .collect();
+        self.make_room(updates.len())?;
         let finish = work::finish(rows.len(), shape.width as usize);
         // The last stage is on the critical path, so it is short. Each stage also copies the tile.
         let (mut starts, mut work, mut allowance) = (vec![updates.len()], 0.0, finish);
@@ -286,7 +311,7 @@ impl Planner<'_> {
                 self.tasks.push((work, self.entries(index as usize)), after),
             );
         }
-        previous
+        Ok(previous)
     }
 
     /// The entries of the factor that the stages from `first` on read and write.

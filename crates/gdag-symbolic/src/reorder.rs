@@ -24,8 +24,20 @@ struct Partition {
     touched: Vec<u32>,
 }
 
-/// The columns in their new order. Those that are `late` go to the end of their supernode.
-pub fn reorder(supernodes: &Supernodes, below: &Pattern, late: impl Fn(u32) -> bool) -> Vec<u32> {
+/// The columns in their new order, unless all stay in place. Vertices from `variables` on go to the
+/// end of their supernode.
+pub fn reorder(supernodes: &Supernodes, below: &Pattern, variables: usize) -> Option<Vec<u32>> {
+    let vertices = supernodes.order.old_of_new();
+    // The lists that carry the most work are served first.
+    let mut sources: Vec<usize> = (0..below.len())
+        .filter(|&source| below[source].len() > LANES)
+        .collect();
+    sources.sort_by_key(|&source| {
+        std::cmp::Reverse(supernodes.columns(source).len() * below[source].len())
+    });
+    if sources.is_empty() && variables == vertices.len() {
+        return None;
+    }
     let class = |supernode| {
         let columns = supernodes.columns(supernode);
         Class {
@@ -44,21 +56,15 @@ pub fn reorder(supernodes: &Supernodes, below: &Pattern, late: impl Fn(u32) -> b
         classes: (0..supernodes.len()).map(class).collect(),
         touched: Vec::new(),
     };
-    // The lists that carry the most work are served first.
-    let mut sources: Vec<usize> = (0..below.len())
-        .filter(|&source| below[source].len() > LANES)
-        .collect();
-    sources.sort_by_key(|&source| {
-        std::cmp::Reverse(supernodes.columns(source).len() * below[source].len())
-    });
     sources
         .into_iter()
         .for_each(|source| partition.split(&below[source]));
     let mut order = partition.column_at;
     for ends in supernodes.starts.windows(2) {
-        order[ends[0] as usize..ends[1] as usize].sort_by_key(|&column| late(column));
+        order[ends[0] as usize..ends[1] as usize]
+            .sort_by_key(|&column| vertices[column as usize] as usize >= variables);
     }
-    order
+    Some(order)
 }
 
 impl Partition {

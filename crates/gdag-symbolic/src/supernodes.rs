@@ -33,39 +33,41 @@ struct Group {
 impl Supernodes {
     /// Merges columns wherever the zeros that are then stored cost less than the overhead saved.
     /// Hubs are kept apart, since their long sums need more care than others.
-    pub fn new(elimination: &Elimination, hubs: &[bool]) -> Self {
-        let (group_of, mut groups, parent) = without_zeros(elimination, hubs);
-        let merged_into = amalgamate(&mut groups, &parent);
-        // A supernode takes the place of its last group, which keeps subtrees contiguous.
-        let tops: Vec<usize> = (0..groups.len())
-            .filter(|&group| merged_into[group] == NONE)
-            .collect();
-        let mut supernode_of = vec![NONE; groups.len()];
-        (0..)
-            .zip(&tops)
-            .for_each(|(supernode, &top)| supernode_of[top] = supernode);
-        for group in (0..groups.len())
-            .rev()
-            .filter(|&group| merged_into[group] != NONE)
-        {
-            supernode_of[group] = supernode_of[merged_into[group] as usize];
-        }
-        let members = group_of
-            .iter()
-            .zip(0..)
-            .map(|(&group, column)| (supernode_of[group as usize], column));
-        let columns = Pattern::from_pairs(tops.len(), members);
-        let above = |&top: &usize| {
-            supernode_of
-                .get(parent[top] as usize)
+    pub fn new(elimination: Elimination, hubs: &[bool]) -> Self {
+        let (mut joins, mut tops) = amalgamate(&elimination, hubs);
+        // A supernode takes the place of its last column, which keeps subtrees contiguous.
+        tops.sort();
+        let mut unnumbered = tops.len() as u32;
+        for column in (0..joins.len()).rev() {
+            unnumbered -= u32::from(joins[column] == NONE);
+            joins[column] = joins
+                .get(joins[column] as usize)
                 .copied()
-                .unwrap_or(NONE)
-        };
+                .unwrap_or(unnumbered);
+        }
+        let supernode_of = joins;
+        let mut starts = vec![0; tops.len() + 1];
+        supernode_of
+            .iter()
+            .for_each(|&own| starts[own as usize] += 1);
+        (1..starts.len()).for_each(|supernode| starts[supernode] += starts[supernode - 1]);
+        let mut columns = vec![0; supernode_of.len()];
+        for (column, &own) in supernode_of.iter().enumerate().rev() {
+            starts[own as usize] -= 1;
+            columns[starts[own as usize] as usize] = column as u32;
+        }
+        let above = |&top: &u32| supernode_of.get(elimination.parent[top as usize] as usize);
         Self {
-            order: elimination.order.then(columns.indices()),
-            starts: columns.starts().iter().map(|&start| start as u32).collect(),
-            parent: tops.iter().map(above).collect(),
-            below: tops.iter().map(|&top| groups[top].below).collect(),
+            starts,
+            parent: tops
+                .iter()
+                .map(|top| above(top).copied().unwrap_or(NONE))
+                .collect(),
+            below: tops
+                .iter()
+                .map(|&top| elimination.counts[top as usize] - 1)
+                .collect(),
+            order: elimination.order.then(columns),
         }
     }
 
@@ -79,9 +81,11 @@ impl Supernodes {
 
     /// The supernode of each column.
     pub fn owners(&self) -> Vec<u32> {
-        (0..self.len())
-            .flat_map(|supernode| self.columns(supernode).map(move |_| supernode as u32))
-            .collect()
+        let mut owners = Vec::with_capacity(self.order.old_of_new().len());
+        for (supernode, &end) in (0..).zip(&self.starts[1..]) {
+            owners.resize(end as usize, supernode);
+        }
+        owners
     }
 
     /// The rows below each supernode's own columns, unsorted.
@@ -129,43 +133,50 @@ fn children(parent: &[u32]) -> Pattern {
     Pattern::from_pairs(parent.len(), pairs)
 }
 
-/// Runs of columns with nested patterns: the group of each column, the groups and their parents.
-fn without_zeros(elimination: &Elimination, hubs: &[bool]) -> (Vec<u32>, Vec<Group>, Vec<u32>) {
-    let Elimination {
-        order,
-        parent,
-        counts,
-        ..
-    } = elimination;
-    let (mut group_of, mut groups, mut parent_column) = (
-        Vec::with_capacity(counts.len()),
-        Vec::<Group>::with_capacity(counts.len()),
-        Vec::with_capacity(counts.len()),
-    );
+/// Grows groups from the leaves up. Returns a later column of the same supernode for each column,
+/// or [`NONE`] for its last, and those last columns.
+fn amalgamate(elimination: &Elimination, hubs: &[bool]) -> (Vec<u32>, Vec<u32>) {
+    let (parent, counts) = (&elimination.parent, &elimination.counts);
+    let is_hub = |column: usize| hubs[elimination.order.old_of_new()[column] as usize];
     let mut branches = branches(parent).into_iter().peekable();
-    for (column, &count) in counts.iter().enumerate() {
-        let hub = hubs[order.old_of_new()[column] as usize];
-        let nested =
-            column > 0 && parent[column - 1] as usize == column && counts[column - 1] == count + 1;
-        let mut width = 1;
-        if let Some(last) = groups.pop_if(|last| nested && last.hub == hub && !last.is_branch) {
-            width += last.width;
-            parent_column.pop();
+    let (mut joins, mut tops, mut width) = (vec![NONE; parent.len()], Vec::new(), 0);
+    // The groups whose parent is yet to come, by their last column. In a postorder they form a stack.
+    let mut waiting: Vec<(u32, Group)> = Vec::new();
+    for (column, (&above, &count)) in parent.iter().zip(counts).enumerate() {
+        let (hub, is_branch) = (is_hub(column), branches.next_if_eq(&column).is_some());
+        let is_nested = above as usize == column + 1 && count == counts[column + 1] + 1;
+        width += 1;
+        if is_nested && !is_branch && hub == is_hub(column + 1) {
+            joins[column] = above;
+            continue;
         }
-        let below = count - 1;
-        group_of.push(groups.len() as u32);
-        groups.push(Group {
-            width,
-            below,
-            useful: work::supernode(width as usize, below as usize),
+        let mut group = Group {
+            useful: work::supernode(width as usize, count as usize - 1),
+            width: std::mem::take(&mut width),
+            below: count - 1,
             hub,
-            is_branch: branches.next_if_eq(&column).is_some(),
-        });
-        parent_column.push(parent[column]);
+            is_branch,
+        };
+        let is_other = |(last, _): &(u32, Group)| parent[*last as usize] as usize > column;
+        let first_child = waiting
+            .iter()
+            .rposition(is_other)
+            .map_or(0, |other| other + 1);
+        // The child that shares the most rows brings the fewest zeros.
+        waiting[first_child..].sort_by_key(|(_, child)| std::cmp::Reverse(child.below));
+        for &(last, child) in &waiting[first_child..] {
+            match group.absorbing(child) {
+                Some(merged) => (group, joins[last as usize]) = (merged, column as u32),
+                None => tops.push(last),
+            }
+        }
+        waiting.truncate(first_child);
+        match above {
+            NONE => tops.push(column as u32),
+            _ => waiting.push((column as u32, group)),
+        }
     }
-    let group = |column: u32| group_of.get(column as usize).copied().unwrap_or(NONE);
-    let parent = parent_column.into_iter().map(group).collect();
-    (group_of, groups, parent)
+    (joins, tops)
 }
 
 /// The ascending roots of the large subtrees that have a large sibling.
@@ -184,25 +195,6 @@ fn branches(parent: &[u32]) -> Vec<usize> {
         .filter(|&(child, &parent)| large_children[parent as usize] > 1 && sizes[child] >= BRANCH)
         .map(|(child, _)| child)
         .collect()
-}
-
-/// Grows `groups` from the leaves up, and returns the group that absorbed each one.
-fn amalgamate(groups: &mut [Group], parent: &[u32]) -> Vec<u32> {
-    let mut merged_into = vec![NONE; groups.len()];
-    let mut candidates = Vec::new();
-    for (group, children) in children(parent).iter().enumerate() {
-        candidates.clear();
-        candidates.extend_from_slice(children);
-        // The child that shares the most rows brings the fewest zeros.
-        candidates.sort_by_key(|&child| std::cmp::Reverse(groups[child as usize].below));
-        for &child in &candidates {
-            if let Some(merged) = groups[group].absorbing(groups[child as usize]) {
-                groups[group] = merged;
-                merged_into[child as usize] = group as u32;
-            }
-        }
-    }
-    merged_into
 }
 
 impl Group {

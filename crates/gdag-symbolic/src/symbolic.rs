@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
-use gdag_sparse::{Pattern, Permutation, Result, narrow};
+use gdag_sparse::{Memory, Pattern, Permutation, Result, narrow};
 
 use crate::outline::Outline;
 use crate::panel::Panel;
-use crate::supernodes::Supernodes;
+
+/// What the lists of blocks and updates are for, should they not fit in memory.
+pub(crate) const PLANNING: &str = "planning the factorisation";
 
 /// The consecutive rows of a source panel that are columns of one target panel.
 #[derive(Clone, Copy, Debug)]
@@ -59,13 +61,15 @@ pub struct Symbolic {
     pub storage: usize,
     /// The rows of each supernode.
     rows: Pattern,
+    pub(crate) memory: Memory,
 }
 
 impl Symbolic {
     /// Works out how the panels of an `outline` update each other.
     pub fn new(outline: Outline) -> Result<Self> {
+        let (owner, memory) = (outline.supernodes.owners(), outline.memory);
         let mut symbolic = Self {
-            order: outline.order,
+            order: outline.supernodes.order,
             lower: outline.lower,
             places: Vec::new(),
             negative: outline.negative,
@@ -75,8 +79,9 @@ impl Symbolic {
             relative: Vec::new(),
             storage: outline.storage,
             rows: outline.rows,
+            memory,
         };
-        symbolic.connect(&outline.supernodes, &outline.panel_starts)?;
+        symbolic.connect(&owner, &outline.panel_starts)?;
         Ok(symbolic)
     }
 
@@ -105,18 +110,22 @@ impl Symbolic {
     }
 
     /// Finds the blocks, their relative rows and the places of the matrix's entries.
-    fn connect(&mut self, supernodes: &Supernodes, panel_starts: &[u32]) -> Result<()> {
-        let owner = supernodes.owners();
-        let mut pairs = Vec::new();
+    fn connect(&mut self, owner: &[u32], panel_starts: &[u32]) -> Result<()> {
+        let (memory, mut pairs) = (self.memory, Vec::new());
+        memory.reserve(&mut self.places, self.lower.indices().len(), PLANNING)?;
         for (source, rows) in (0..).zip(self.rows.iter()) {
             let by_owner = rows.chunk_by(|&a, &b| owner[a as usize] == owner[b as usize]);
+            memory.reserve(&mut pairs, rows.len(), PLANNING)?;
             pairs.extend(
                 by_owner
                     .skip(1)
                     .map(|rows| (owner[rows[0] as usize], source)),
             );
         }
-        let sources = Pattern::from_pairs(supernodes.len(), pairs.iter().copied());
+        // Each pair has a block or more, which is larger than its entries in two more lists.
+        memory.reserve(&mut self.blocks, pairs.len(), PLANNING)?;
+        let sources = Pattern::from_pairs(self.rows.len(), pairs.iter().copied());
+        drop(pairs);
         let panels_of = |supernode: usize| panel_starts[supernode]..panel_starts[supernode + 1];
         // The list starts with the identity, which serves between panels of one supernode.
         self.relative
@@ -129,8 +138,9 @@ impl Symbolic {
             let first_block = self.blocks.len();
             for source in sources.iter().map(|&source| source as usize) {
                 let rows = &self.rows[source];
-                let start = rows.partition_point(|&row| row < supernodes.starts[target]);
+                let start = rows.partition_point(|&row| row < self.rows[target][0]);
                 let relative = self.relative.len();
+                memory.reserve(&mut self.relative, rows.len() - start, PLANNING)?;
                 self.relative
                     .extend(rows[start..].iter().map(|&row| position[row as usize]));
                 narrow(self.relative.len(), "row indices in the factor")?;
@@ -139,7 +149,7 @@ impl Symbolic {
                     start,
                     relative..self.relative.len(),
                     panels_of(target),
-                );
+                )?;
             }
             for panel in panels_of(target) {
                 let own = self.panels[panel as usize];
@@ -150,7 +160,7 @@ impl Symbolic {
                     start,
                     relative,
                     panel + 1..panel_starts[target + 1],
-                );
+                )?;
                 for (offset, column) in (0..).zip(own.columns()) {
                     let place =
                         |&row: &u32| Place((position[row as usize] - own.shift) << 8 | offset);
@@ -173,11 +183,13 @@ impl Symbolic {
         mut start: usize,
         mut relative: Range<usize>,
         targets: Range<u32>,
-    ) {
+    ) -> Result<()> {
         for target in targets {
             let end = self.panels[target as usize].shift + self.panels[target as usize].width;
             let count = self.relative[relative.clone()].partition_point(|&position| position < end);
             if count > 0 {
+                self.memory
+                    .reserve(&mut self.blocks, sources.len(), PLANNING)?;
                 self.blocks.extend(sources.clone().map(|source| Block {
                     source,
                     target,
@@ -189,5 +201,6 @@ impl Symbolic {
             start += count;
             relative.start += count;
         }
+        Ok(())
     }
 }

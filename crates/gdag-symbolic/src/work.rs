@@ -12,6 +12,7 @@ const UPDATE: f64 = 2_000.0;
 const SCATTER: f64 = 6.0;
 
 /// One column with `count` entries, in a panel of ordinary width.
+#[inline]
 pub fn column(count: f64) -> f64 {
     PANEL / LANES as f64 + (ENTRY + count) * count
 }

@@ -5,7 +5,7 @@ use gdag_symbolic::{Elimination, Outline, Plan, Symbolic};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-fn symbolic(graph: &Graph, elimination: &Elimination) -> Symbolic {
+fn symbolic(graph: &Graph, elimination: Elimination) -> Symbolic {
     let outline = Outline::new(graph, elimination, graph.len(), Memory::default(), 1);
     Symbolic::new(outline.unwrap()).unwrap()
 }
@@ -60,7 +60,7 @@ proptest! {
 
     #[test]
     fn counts_are_those_of_dense_elimination((graph, order) in shuffled_graphs()) {
-        let (elimination, fill) = (Elimination::new(&graph, &order), dense_fill(&graph, &order));
+        let (elimination, fill) = (Elimination::new(&graph, order.clone()), dense_fill(&graph, &order));
         for (&count, &vertex) in elimination.counts().iter().zip(elimination.order().old_of_new()) {
             prop_assert_eq!(count as usize, fill[order.new_of_old()[vertex as usize] as usize].len());
         }
@@ -69,7 +69,7 @@ proptest! {
 
     #[test]
     fn panels_hold_the_fill_and_blocks_point_at_it((graph, order) in shuffled_graphs()) {
-        let symbolic = symbolic(&graph, &Elimination::new(&graph, &order));
+        let symbolic = symbolic(&graph, Elimination::new(&graph, order));
         let fill = dense_fill(&graph, &symbolic.order);
         prop_assert!(symbolic.panels.iter().flat_map(|panel| panel.columns()).eq(0..graph.len()));
         for (index, panel) in symbolic.panels.iter().enumerate() {
@@ -106,7 +106,7 @@ fn every_stage_waits_for_its_sources() {
             .map(|v| v * 5 % side.pow(3))
             .collect(),
     );
-    let symbolic = symbolic(&graph, &Elimination::new(&graph, &order));
+    let symbolic = symbolic(&graph, Elimination::new(&graph, order));
     let plan = Plan::new(&symbolic).unwrap();
     assert!(
         plan.stages
@@ -152,9 +152,9 @@ fn a_tree_may_be_a_million_deep() {
         size,
         (1..size as u32).map(|vertex| vec![vertex - 1, vertex]),
     );
-    let elimination = Elimination::new(&chain, &natural(size));
+    let elimination = Elimination::new(&chain, natural(size));
     assert_eq!(elimination.entries(), 2 * size as u64 - 1);
-    let plan = Plan::new(&symbolic(&chain, &elimination)).unwrap();
+    let plan = Plan::new(&symbolic(&chain, elimination)).unwrap();
     assert_eq!(
         plan.descent_panels.last().map(|panels| panels.start),
         Some(0)
@@ -166,7 +166,7 @@ fn a_huge_factor_is_counted_in_64_bits_and_refused() {
     // Eliminating the centre of a star first fills the whole factor.
     let size = 1_000_000;
     let star = graph(size, (1..size as u32).map(|vertex| vec![0, vertex]));
-    let (elimination, n) = (Elimination::new(&star, &natural(size)), size as u64);
+    let (elimination, n) = (Elimination::new(&star, natural(size)), size as u64);
     assert_eq!(elimination.entries(), n * (n + 1) / 2);
     assert_eq!(elimination.flops(), n * (n + 1) * (2 * n + 1) / 6);
     let memory = Memory {
@@ -174,7 +174,7 @@ fn a_huge_factor_is_counted_in_64_bits_and_refused() {
         held: 0,
     };
     assert!(
-        matches!(Outline::new(&star, &elimination, size, memory, 1), Err(Error::OutOfMemory { needed, .. }) if needed >= 4 * n * n)
+        matches!(Outline::new(&star, elimination, size, memory, 1), Err(Error::OutOfMemory { needed, .. }) if needed >= 4 * n * n)
     );
 }
 
@@ -184,7 +184,7 @@ fn the_cuts_of_a_long_path_have_panels_of_their_own() {
     let path = graph(size as usize, (1..size).map(|i| vec![i - 1, i]));
     let sections = (0..size).filter(|vertex| !cuts.contains(vertex));
     let order = Permutation::from_order(sections.chain(cuts).collect());
-    let symbolic = symbolic(&path, &Elimination::new(&path, &order));
+    let symbolic = symbolic(&path, Elimination::new(&path, order));
     for cut in cuts {
         let column = symbolic.order.new_of_old()[cut as usize] as usize;
         let mut panels = symbolic.panels.iter();
@@ -196,8 +196,8 @@ fn the_cuts_of_a_long_path_have_panels_of_their_own() {
 fn the_time_is_that_of_the_longest_branch_when_workers_abound() {
     let path = graph(1001, (1..1001).map(|i| vec![i - 1, i]));
     let from_both_ends = (0..500).chain((500..1001).rev()).collect();
-    let halves = Elimination::new(&path, &Permutation::from_order(from_both_ends));
-    let whole = Elimination::new(&path, &natural(1001));
+    let halves = Elimination::new(&path, Permutation::from_order(from_both_ends));
+    let whole = Elimination::new(&path, natural(1001));
     let least = Elimination::least_time(&path);
     assert!(least <= whole.parallel_time(1) && whole.parallel_time(1) < 1.001 * least);
     assert_eq!(whole.parallel_time(64), whole.parallel_time(1));
@@ -209,6 +209,6 @@ fn the_time_is_that_of_the_longest_branch_when_workers_abound() {
 fn an_outline_refuses_a_tree_that_is_not_its_graphs() {
     // Two stars, and the same with their centres exchanged: the counts agree, but not the trees.
     let stars = |centres: [u32; 2]| graph(200, (0..198).map(|v| vec![v, centres[v as usize % 2]]));
-    let elimination = Elimination::new(&stars([198, 199]), &natural(200));
-    symbolic(&stars([199, 198]), &elimination);
+    let elimination = Elimination::new(&stars([198, 199]), natural(200));
+    symbolic(&stars([199, 198]), elimination);
 }

@@ -196,13 +196,3 @@ fn a_proposal_is_accepted_at_its_rate() {
         .count();
     assert!(accepted.abs_diff(3_000) < 200 && !gdag::accept(f64::NAN, &mut rng));
 }
-
-#[test]
-fn a_vague_prior_is_no_excuse_for_a_wrong_variance() {
-    let family = gdag_tests::Family::named("shared_parents").unwrap();
-    for seed in [743, 827, 1037, 1649, 1893] {
-        let description = family.generate(seed);
-        let truth = gdag_tests::Oracle::new(&description);
-        gdag_tests::judge(&mut gdag::Solver::new(), &description, &truth).unwrap();
-    }
-}

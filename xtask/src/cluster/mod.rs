@@ -7,11 +7,11 @@ mod launch;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::Value;
 use xshell::{Shell, cmd};
 
-use crate::{CARGO, in_workspace};
+use crate::{CARGO, debian, in_workspace};
 
 const PACKAGES: [&str; 3] = ["libmumps-dev", "libopenmpi-dev", "libopenblas-dev"];
 
@@ -32,7 +32,9 @@ pub fn run(options: &Options) -> Result<()> {
     let cases = cases.collect::<Result<Vec<_>, _>>()?;
     let shell = Shell::new()?;
     shell.change_dir(in_workspace("."));
-    install(&shell).with_context(|| format!("install {}", PACKAGES.join(", ")))?;
+    if shell.var_os("MUMPS_DIR").is_none() {
+        debian::install(&shell, &PACKAGES)?;
+    }
     if options.figures {
         let arguments = [&WITH_MUMPS[..], &["--release"]].concat();
         let [gdag] = build(&shell, &arguments, [("bin", "gdag")])?;
@@ -47,29 +49,6 @@ pub fn run(options: &Options) -> Result<()> {
     kill::and_resume(&shell, &chain)?;
     println!("The cluster tests pass");
     Ok(())
-}
-
-/// Installs Debian's packages, unless they are there or the libraries come from elsewhere.
-fn install(shell: &Shell) -> Result<()> {
-    let query = cmd!(shell, "dpkg-query --show --showformat").arg("${db:Status-Status} ");
-    let Ok(states) = query.args(PACKAGES).ignore_status().ignore_stderr().read() else {
-        return Ok(());
-    };
-    let installed = states.split(' ').filter(|&state| state == "installed");
-    if installed.count() == PACKAGES.len() || shell.var_os("MUMPS_DIR").is_some() {
-        return Ok(());
-    }
-    let (program, rest) = match cmd!(shell, "id -u").read()?.as_str() {
-        "0" => ("apt-get", &[][..]),
-        _ => ("sudo", &["--non-interactive", "apt-get"][..]),
-    };
-    let _unattended = shell.push_env("DEBIAN_FRONTEND", "noninteractive");
-    cmd!(shell, "{program} {rest...} update -qq").run()?;
-    let install = cmd!(
-        shell,
-        "{program} {rest...} install -qq --no-install-recommends"
-    );
-    Ok(install.args(PACKAGES).ignore_stdout().run()?)
 }
 
 /// What the workspace's own checks cannot see without the feature.

@@ -6,11 +6,14 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use gdag::{Arithmetic, Solver};
 use gdag_benches::Shape;
-use gdag_tests::{Answer, Breach, Description, Oracle, Verdict, judge};
+use gdag_tests::{Answer, Breach, Description, Oracle, Verdict, judge, refuses_too_many};
 use rayon::prelude::*;
 
 use super::{Case, Failure};
 use crate::table::{self, median, rounded};
+
+/// How many times the overall rate of refusals one family may have.
+const HARDEST: usize = 6;
 
 #[derive(Default)]
 struct Tally {
@@ -48,6 +51,18 @@ pub fn run(rounds: impl Iterator<Item = Vec<Case>>, list_refused: bool) -> Resul
             failures.extend(outcome.err().map(|breach| case.failure(breach)));
         }
     }
+    // One family may be far harder than the rest, but not hopeless.
+    let is_hopeless =
+        |tally: &Tally| refuses_too_many(tally.ill_conditioned / HARDEST, tally.models);
+    let hopeless = tallies.iter().filter(|(_, tally)| is_hopeless(tally));
+    let overall = refuses_too_many(total.ill_conditioned, total.models).then_some((&"all", &total));
+    failures.extend(hopeless.chain(overall).map(|(name, tally)| Failure {
+        problem: format!(
+            "{name}: {} of {} models are refused",
+            tally.ill_conditioned, tally.models
+        ),
+        arguments: "accuracy --list-refused".into(),
+    }));
     let rows = tallies
         .into_iter()
         .chain([("all", total)])

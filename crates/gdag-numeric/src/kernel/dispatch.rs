@@ -3,10 +3,21 @@
 use gdag_sparse::Scalar;
 use pulp::Simd;
 
+/// This processor's best instructions. The thread sanitiser cannot see wide vectors, so its build
+/// asks for none.
+#[inline(always)]
+pub fn instructions() -> pulp::Arch {
+    if cfg!(scalar_kernels) {
+        pulp::Arch::Scalar
+    } else {
+        pulp::Arch::new()
+    }
+}
+
 /// Evaluates `$body` with the generic `$simd` bound to this processor's best instructions.
 macro_rules! with_simd {
     (|$simd:ident| $body:expr) => {
-        match pulp::Arch::new() {
+        match $crate::kernel::instructions() {
             #[cfg(target_arch = "x86_64")]
             pulp::Arch::V4($simd) => $crate::kernel::enable(
                 $simd,

@@ -10,7 +10,7 @@ mod product;
 mod triangular;
 mod windows;
 
-pub(crate) use dispatch::{by_width, call, enable, for_lanes, is_fast, with_simd};
+pub(crate) use dispatch::{by_width, call, enable, for_lanes, instructions, is_fast, with_simd};
 pub use product::{Left, Product, Right};
 pub use triangular::{Diagonal, solve_down, solve_left_to_right, solve_right_to_left};
 pub use windows::{
