@@ -6,12 +6,13 @@ use anyhow::Result;
 use gdag::{Cancellation, Convergence, Trial};
 use gdag_formula::{Fitted, LeaveOneOut, Regression};
 
-use crate::regression::{FormulaOptions, components_table};
+use crate::regression::{DrawOptions, FormulaOptions, QueryOptions, components_table};
 use crate::report::{Report, rounded};
 use crate::solver_options::SolverOptions;
-use crate::{output, plot, progress};
+use crate::{output, progress};
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("fitted_rows").multiple(true))]
 pub struct Arguments {
     #[command(flatten)]
     model: FormulaOptions,
@@ -27,11 +28,21 @@ pub struct Arguments {
     /// Score the prediction of each response from the others, to compare models
     #[arg(long)]
     leave_one_out: bool,
-    /// Draw the fitted values, the residuals and each random term in a PNG file
-    #[arg(long, value_name = "FILE")]
+    /// Hold out groups, such as 'station', or the rows of a condition, such as 'year > 2020', and score them
+    #[arg(long, value_name = "GROUPS")]
+    hold_out: Option<String>,
+    /// The most fits among which those groups are shared
+    #[arg(long, value_name = "K", default_value_t = 5, requires = "hold_out", value_parser = clap::value_parser!(u32).range(2..))]
+    folds: u32,
+    /// Draw the predictions, the residuals and each random term in a PNG or SVG file
+    #[arg(long, value_name = "FILE", group = "fitted_rows")]
     plot: Option<PathBuf>,
     #[command(flatten)]
     solver: SolverOptions,
+    #[command(flatten)]
+    query: QueryOptions,
+    #[command(flatten)]
+    draws: DrawOptions,
 }
 
 pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report> {
@@ -44,12 +55,20 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
         ..
     } = arguments;
     let blame = |error| model.blame(error);
-    plot.iter().try_for_each(|plot| output::expect_png(plot))?;
-    let outputs = [out, components, plot, save];
-    let (regression, shown) = model.build(&outputs, out.is_some())?;
+    let format = plot.as_deref().map(output::figure_format).transpose()?;
+    let (options, draws) = (&arguments.query, &arguments.draws);
+    let outputs = [out, components, plot, save, &options.groups];
+    let query = options.query(draws.draws, draws.seed);
+    let query = (out.is_some() || plot.is_some() || options.has_groups()).then_some(&query);
+    let (regression, shown) = model.build(&outputs, query, arguments.hold_out.as_deref())?;
     let mut fitted = fit(regression, arguments, cancellation).map_err(blame)?;
 
-    let mut report = Report::of(fitted.summary(), serde_json::to_value(fitted.summary())?);
+    let mut summary = fitted.summary().clone();
+    if let Some(shown) = &shown {
+        summary.predicted += if shown.is_new { shown.target.predicted() } else { 0 };
+        summary.notes.extend_from_slice(shown.target.notes());
+    }
+    let mut report = Report::of(&summary, serde_json::to_value(&summary)?);
     report.is_unconverged = !fitted.summary().converged;
     if report.is_unconverged {
         let advice = match fitted.summary().convergence {
@@ -66,22 +85,27 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
     if arguments.leave_one_out {
         report_scores(&mut report, fitted.leave_one_out().map_err(blame)?)?;
     }
-    let estimates = (components.is_some() || plot.is_some()).then(|| fitted.components());
-    let estimates = estimates.transpose().map_err(blame)?.unwrap_or_default();
-
-    if let (Some(path), Some(shown)) = (out, shown) {
-        let prediction = fitted.predict_range(shown.rows.clone()).map_err(blame)?;
-        shown.write(path, &prediction, cancellation)?;
+    if let Some(groups) = &arguments.hold_out {
+        let solver = arguments.solver.solver(cancellation);
+        let scores = fitted.regression().validate(groups, arguments.folds as usize, &solver);
+        let scores = scores.map_err(blame)?;
+        report.json("held_out", serde_json::to_value(scores)?);
+        report.row([scores.to_string()]);
     }
     if let Some(path) = components {
+        let estimates = fitted.components().map_err(blame)?;
         output::write_whole(path, cancellation, |file| {
             components_table::write(file, fitted.regression().components(), &estimates)
         })?;
     }
-    if let Some(path) = plot {
-        let prediction = fitted.predict().map_err(blame)?;
-        let png = plot::draw(&fitted, &prediction, &estimates)?;
-        output::write_whole(path, cancellation, |file| file.write_all(&png))?;
+    if let Some(shown) = shown {
+        let answer = fitted.answer(&shown.target).map_err(blame)?;
+        shown.write(&answer, [out, &options.groups], &mut report, cancellation)?;
+        if let Some((path, format)) = plot.as_ref().zip(format) {
+            let new = shown.is_new.then_some((&shown.target, &answer));
+            let figure = gdag_figure::draw(&mut fitted, new, format)?;
+            output::write_whole(path, cancellation, |file| file.write_all(&figure))?;
+        }
     }
     report.written(&outputs);
     Ok(report)

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use gdag::Cancellation;
+use gdag_figure::Format;
 use gdag_table::file;
 use same_file::Handle;
 
@@ -121,15 +122,10 @@ fn ordinary_file(path: &Path, standard: fn() -> io::Result<Handle>) -> Option<Ha
     path.is_file().then(|| Handle::from_path(path).ok())?
 }
 
-pub fn expect_png(plot: &Path) -> Result<()> {
-    let is_png = plot
-        .extension()
-        .is_some_and(|end| end.eq_ignore_ascii_case("png"));
-    ensure!(
-        is_png || is_dash(plot),
-        "the figure is a PNG file; give --plot a name that ends in .png"
-    );
-    Ok(())
+/// The format that the name of a figure's file asks for.
+pub fn figure_format(plot: &Path) -> Result<Format> {
+    let format = plot.extension().and_then(|end| Format::of_extension(end.to_str()?));
+    format.context("a figure is a PNG or SVG file; give --plot a name that ends in .png or .svg")
 }
 
 /// Creates or replaces `path` with what `contents` writes, compressed if its name ends in `.gz`.

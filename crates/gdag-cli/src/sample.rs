@@ -8,13 +8,14 @@ use gdag::Cancellation;
 use gdag::sampling::{Draws, Method, Progress, Sampler};
 use gdag_formula::{Regression, Sampled};
 
-use crate::regression::FormulaOptions;
+use crate::regression::{FormulaOptions, QueryOptions};
 use crate::report::Report;
 use crate::solver_options::SolverOptions;
 use crate::write_table::push_name;
 use crate::{diagnose, interrupt, output, progress};
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("fitted_rows").multiple(true))]
 pub struct Arguments {
     #[command(flatten)]
     model: FormulaOptions,
@@ -45,11 +46,16 @@ pub struct Arguments {
     /// Write the input's rows, with fitted,fitted_sd averaged over the parameters
     #[arg(long, value_name = "FILE", group = "fitted_rows")]
     fitted: Option<PathBuf>,
-    /// Draw traces and densities in a PNG file
+    /// Add so many joint draws of `fitted` to those
+    #[arg(long, value_name = "N", default_value_t = 0, requires = "fitted")]
+    fitted_draws: usize,
+    /// Draw traces and densities in a PNG or SVG file
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
     #[command(flatten)]
     solver: SolverOptions,
+    #[command(flatten)]
+    query: QueryOptions,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -75,8 +81,11 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
         checkpoint,
         ..
     } = arguments;
-    plot.iter().try_for_each(|plot| output::expect_png(plot))?;
-    let (regression, shown) = model.build(&[out, fitted, plot, checkpoint], fitted.is_some())?;
+    plot.as_deref().map(output::figure_format).transpose()?;
+    let (options, groups) = (&arguments.query, &arguments.query.groups);
+    let query = options.query(arguments.fitted_draws, arguments.seed);
+    let query = (fitted.is_some() || options.has_groups()).then_some(&query);
+    let (regression, shown) = model.build(&[out, fitted, plot, checkpoint, groups], query, None)?;
     let sampled =
         sample(&regression, arguments, cancellation).map_err(|error| model.blame(error))?;
     let (summary, draws) = (sampled.summary(), sampled.draws());
@@ -88,28 +97,24 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
     )]);
     report.json("method", method.to_string());
     report.json("warmup", warmup);
-    report.json("notes", regression.notes());
-    regression
-        .notes()
-        .iter()
-        .for_each(|note| report.row([note]));
+    let of_rows = shown.iter().flat_map(|shown| shown.target.notes());
+    let notes = Vec::from_iter(regression.notes().iter().chain(of_rows).cloned());
+    notes.iter().for_each(|note| report.row([note]));
+    report.json("notes", notes);
     if let Some(out) = out {
         output::write_whole(out, cancellation, |file| write_draws(file, draws))?;
     }
-    if let (Some(path), Some(shown)) = (fitted, shown) {
+    if let Some(shown) = shown {
         let _stage = progress::spinner("Predicting");
-        let (rows, mut solver) = (shown.rows.clone(), arguments.solver.solver(cancellation));
-        let prediction = regression.predict_over(&sampled.points(), rows, &mut solver);
-        shown.write(
-            path,
-            &prediction.map_err(|error| model.blame(error))?,
-            cancellation,
-        )?;
+        let mut solver = arguments.solver.solver(cancellation);
+        let answer = regression.answer(&shown.target, &sampled.points(), &mut solver);
+        let answer = answer.map_err(|error| model.blame(error))?;
+        shown.write(&answer, [fitted, groups], &mut report, cancellation)?;
     }
     if let Some(plot) = plot {
         diagnose::plot(plot, (draws, &summary), &[], cancellation)?;
     }
-    report.written(&[out, fitted, plot]);
+    report.written(&[out, fitted, plot, groups]);
     Ok(report)
 }
 

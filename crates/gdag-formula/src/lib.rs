@@ -24,6 +24,6 @@ pub use formula::Formula;
 pub use frame::{Column, Frame};
 pub use gdag_table::{Error, NodeTable, Result, Row, Table, draws, matrix, read_file};
 pub use layout::{Coordinate, Graph, Values};
-pub use prediction::Prediction;
+pub use prediction::{Answer, Columns, GroupAnswer, Places, Prediction, Query, Scores, Target};
 pub use regression::{Component, FixedEffect, Regression};
 pub use sampled::Sampled;

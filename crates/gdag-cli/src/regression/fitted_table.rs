@@ -2,11 +2,9 @@
 
 use std::io::{self, Write};
 
-use gdag_formula::{Row, Table};
+use gdag_formula::{Columns, Row, Table};
 
 use crate::write_table::push_cell;
-
-const ADDED: [&str; 2] = ["fitted", "fitted_sd"];
 
 /// Consecutive rows as text, and where each ends.
 #[derive(Default)]
@@ -15,17 +13,18 @@ struct Block {
     ends: Vec<usize>,
 }
 
-/// Writes `table` with the two `columns` added. A NaN leaves its cell empty.
-pub fn write(output: &mut dyn Write, table: &Table<'_>, columns: [&[f64]; 2]) -> io::Result<()> {
+/// Writes `table` with the `columns` added. A NaN leaves its cell empty.
+pub fn write(output: &mut dyn Write, table: &Table<'_>, columns: &Columns) -> io::Result<()> {
     // One file must not mix decimal marks, and a decimal comma goes with semicolons.
     let (separator, mark) = if table.has_decimal_commas() {
         (';', ",")
     } else {
         (',', ".")
     };
+    let added = Vec::from_iter(columns.iter().map(|column| &column.0[..]));
     let mut header = String::new();
     for name in table.names() {
-        let suffix = if ADDED.contains(&name.as_str()) {
+        let suffix = if added.contains(&name.as_str()) {
             "_input"
         } else {
             ""
@@ -33,7 +32,7 @@ pub fn write(output: &mut dyn Write, table: &Table<'_>, columns: [&[f64]; 2]) ->
         push_cell(&mut header, &format!("{name}{suffix}"), separator);
         header.push(separator);
     }
-    writeln!(output, "{header}{}{separator}{}", ADDED[0], ADDED[1])?;
+    writeln!(output, "{header}{}", added.join(&separator.to_string()))?;
 
     let add = |block: &mut Block, row: &Row<'_>| {
         for column in 0..table.names().len() {
@@ -50,17 +49,19 @@ pub fn write(output: &mut dyn Write, table: &Table<'_>, columns: [&[f64]; 2]) ->
     };
     table.read(add, keep).map_err(io::Error::other)?;
 
-    let (mut values, mut digits) = (columns[0].iter().zip(columns[1]), zmij::Buffer::new());
+    let (mut rows, mut digits) = (0.., zmij::Buffer::new());
     for block in blocks {
         let (mut text, mut start) = (String::new(), 0);
-        for (&end, (&mean, &sd)) in block.ends.iter().zip(&mut values) {
+        for (&end, row) in block.ends.iter().zip(&mut rows) {
             text.push_str(&block.text[std::mem::replace(&mut start, end)..end]);
-            for (number, ending) in [(mean, separator), (sd, '\n')] {
-                if !number.is_nan() {
-                    text.push_str(&digits.format(number).replace('.', mark));
+            for (_, column) in columns {
+                if !column[row].is_nan() {
+                    text.push_str(&digits.format(column[row]).replace('.', mark));
                 }
-                text.push(ending);
+                text.push(separator);
             }
+            text.pop();
+            text.push('\n');
         }
         output.write_all(text.as_bytes())?;
     }

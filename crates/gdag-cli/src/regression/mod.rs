@@ -2,15 +2,16 @@
 
 pub mod components_table;
 mod fitted_table;
+mod query;
 
-use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use gdag::Cancellation;
-use gdag_formula::{Error, Formula, Frame, Prediction, Regression, read_file};
+use gdag_formula::{Error, Formula, Frame, Query, Regression, read_file};
 
 use crate::{output, progress};
+
+pub use self::query::{DrawOptions, QueryOptions, Shown};
 
 #[derive(clap::Args)]
 pub struct FormulaOptions {
@@ -33,13 +34,6 @@ pub struct FormulaOptions {
     predict: Option<PathBuf>,
 }
 
-/// The rows that are written with their fitted values. A pipe cannot be read twice.
-pub struct Shown {
-    pub formula: Formula,
-    pub text: Vec<u8>,
-    pub rows: Range<usize>,
-}
-
 impl FormulaOptions {
     fn formula(&self) -> Result<Formula> {
         let mut formula = Formula::parse(&self.formula).context("--formula")?;
@@ -55,33 +49,24 @@ impl FormulaOptions {
         Ok(formula)
     }
 
-    /// The model, and the rows to write if any `are_shown`. It refuses, before any long work,
-    /// `outputs` that cannot be written or that are inputs.
+    /// The model, and the rows that any `query` is about. It refuses, before any long work, `outputs`
+    /// that cannot be written or that are inputs. The columns of what is `kept` are read too.
     pub fn build(
         &self,
         outputs: &[&Option<PathBuf>],
-        are_shown: bool,
+        query: Option<&Query>,
+        kept: Option<&str>,
     ) -> Result<(Regression, Option<Shown>)> {
         let check = |input: &PathBuf| output::check_all(outputs, input);
-        [&self.data]
-            .into_iter()
-            .chain(&self.predict)
-            .try_for_each(check)?;
-        let formula = self.formula()?;
+        [&self.data].into_iter().chain(&self.predict).try_for_each(check)?;
+        let mut formula = kept.into_iter().try_fold(self.formula()?, Formula::keep)?;
+        if let (Some(query), None) = (query, &self.predict) {
+            formula = query.added_to(formula)?;
+        }
         let _reading = progress::spinner("Reading");
-        let (frame, text) = self.read(&formula).map_err(|error| self.blame(error))?;
-        let rows = match self.predict {
-            Some(_) => frame.new_rows(),
-            None => 0..frame.len(),
-        };
-        let shown = are_shown.then(|| Shown {
-            formula: formula.clone(),
-            text,
-            rows,
-        });
-        let regression = Regression::new(&formula, &frame).map_err(|error| self.blame(error))?;
-        regression.frame().files().iter().try_for_each(check)?;
-        Ok((regression, shown))
+        let built = self.read(&formula, query).map_err(|error| self.blame(error))?;
+        built.0.frame().files().iter().try_for_each(check)?;
+        Ok(built)
     }
 
     /// `error`, after the name of the file at fault.
@@ -93,42 +78,19 @@ impl FormulaOptions {
         anyhow::Error::new(error).context(new.unwrap_or(&self.data).display().to_string())
     }
 
-    /// The frame, and the text of the new rows or else of the data.
-    fn read(&self, formula: &Formula) -> gdag_formula::Result<(Frame, Vec<u8>)> {
-        let in_new = |error: Error| Error::NewRows(error.into());
+    fn read(&self, formula: &Formula, query: Option<&Query>) -> gdag_formula::Result<(Regression, Option<Shown>)> {
         let data = read_file(&self.data)?;
-        let new = self
-            .predict
-            .as_ref()
-            .map(read_file)
-            .transpose()
-            .map_err(in_new)?;
-        let table = new
-            .as_ref()
-            .map(|new| formula.table(new))
-            .transpose()
-            .map_err(in_new)?;
-        let mut frame = Frame::read_with_new_rows(&formula.table(&data)?, table.as_ref(), formula)?;
+        let new = self.predict.as_ref().map(read_file).transpose();
+        let new = new.map_err(Error::in_new_rows)?;
+        let mut frame = Frame::read(&formula.table(&data)?, formula)?;
         if let Some(folder) = self.data.parent() {
             frame.look_for_graphs_in(folder);
         }
-        Ok((frame, new.unwrap_or(data)))
-    }
-}
-
-impl Shown {
-    /// Writes the rows with their `prediction`.
-    pub fn write(
-        &self,
-        path: &Path,
-        prediction: &Prediction,
-        cancellation: &Cancellation,
-    ) -> Result<()> {
-        let table = self.formula.table(&self.text)?;
-        let columns = [&prediction.means[..], &prediction.sds];
-        output::write_whole(path, cancellation, |file| {
-            fitted_table::write(file, &table, columns)
-        })
+        let (is_new, text) = (new.is_some(), query.map(|_| new.unwrap_or(data)));
+        let regression = Regression::new(formula, &frame)?;
+        let shown = query.zip(text).map(|(query, text)| Shown::new(&regression, text, is_new, query));
+        let shown = shown.transpose()?;
+        Ok((regression, shown))
     }
 }
 

@@ -12,7 +12,7 @@ use std::ops::Range;
 
 use gdag::{Linear, Posterior, Solver};
 
-use crate::{Component, Frame, Prediction, Regression, Result};
+use crate::{Answer, Component, Frame, Prediction, Regression, Result, Target};
 
 pub use self::leave_one_out::LeaveOneOut;
 pub use self::summary::{FixedEstimate, Method, ParameterEstimate, SecondMaximum, Status, Summary};
@@ -108,6 +108,12 @@ impl Fitted {
         let point = [(1.0, self.values.clone())];
         self.regression
             .predict_rows(&point, frame, &mut self.solver)
+    }
+
+    /// All that the query of `target` asks of its rows, at the estimates.
+    pub fn answer(&mut self, target: &Target) -> Result<Answer> {
+        let point = [(1.0, self.values.clone())];
+        self.regression.answer(target, &point, &mut self.solver)
     }
 
     /// The means of [`Self::predict`] alone, which cost far less.

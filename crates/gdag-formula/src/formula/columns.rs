@@ -20,8 +20,8 @@ pub(super) struct Role {
 pub(super) struct Columns(HashMap<String, Role>);
 
 impl Columns {
-    /// From the `given` response and noise, and the `right` side of the formula.
-    pub fn new(given: &[&Syntax], right: &Syntax) -> Result<Self> {
+    /// From the `given` response and noise, the `right` side of the formula, and what is `kept`.
+    pub fn new(given: &[&Syntax], right: &Syntax, kept: &[Syntax]) -> Result<Self> {
         let mut roles = HashMap::<_, Role>::default();
         for name in given.iter().flat_map(|syntax| syntax.names()) {
             roles.entry(folded(name)).or_default();
@@ -30,7 +30,7 @@ impl Columns {
             roles.entry(folded(name)).or_default().is_predictor = true;
         }
         let terms = Terms::new(right, &[])?;
-        let mut labels = Vec::from_iter(terms.groups());
+        let mut labels = Vec::from_iter(terms.groups().chain(kept));
         for syntax in given.iter().chain([&right]) {
             syntax.for_each(&mut |inner| match &inner.kind {
                 Kind::Call(function, arguments) if OF_LABELS.contains(&&function[..]) => {
@@ -39,8 +39,9 @@ impl Columns {
                 _ => labels.extend(inner.as_label_test().map(|test| test.0)),
             });
         }
+        let dot = roles.get(".").copied().unwrap_or_default();
         for name in labels.into_iter().flat_map(Syntax::names) {
-            roles.entry(folded(name)).or_default().is_label = true;
+            roles.entry(folded(name)).or_insert(dot).is_label = true;
         }
         Ok(Self(roles))
     }

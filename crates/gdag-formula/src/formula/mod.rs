@@ -15,12 +15,12 @@ use std::fmt;
 use std::str::FromStr;
 
 use self::columns::Columns;
-use self::parser::parse_expression;
 use crate::{Error, Result};
 
 pub(crate) use self::algebra::Expansion;
 pub(crate) use self::arguments::arithmetic;
 pub(crate) use self::columns::folded;
+pub(crate) use self::parser::parse_expression;
 pub(crate) use self::prior::NamedPrior;
 pub(crate) use self::process::{Areal, Axis, Dynamics, Family, PROCESSES, ProcessTerm};
 pub(crate) use self::syntax::{Kind, Syntax, number_as_in_r};
@@ -44,6 +44,8 @@ pub struct Formula {
     right: Syntax,
     pub(crate) noise: Noise,
     pub(crate) priors: Vec<NamedPrior>,
+    /// Further expressions whose columns are read.
+    kept: Vec<Syntax>,
     columns: Columns,
 }
 
@@ -63,7 +65,8 @@ impl Formula {
     pub fn parse(text: &str) -> Result<Self> {
         let (response, right) = parser::parse_formula(text)?;
         Ok(Self {
-            columns: Columns::new(&[&response], &right)?,
+            columns: Columns::new(&[&response], &right, &[])?,
+            kept: Vec::new(),
             response,
             right,
             noise: Noise::Equal,
@@ -94,6 +97,16 @@ impl Formula {
         self.priors
             .push(NamedPrior::new(name.trim(), parse_expression(prior)?)?);
         Ok(self)
+    }
+
+    /// Makes a [`Frame`](crate::Frame) read the columns of `expression` too, as
+    /// [holding out](crate::Regression::validate) by a column outside the model needs.
+    ///
+    /// # Errors
+    /// If the expression is malformed.
+    pub fn keep(mut self, expression: &str) -> Result<Self> {
+        self.kept.push(parse_expression(expression)?);
+        self.indexed()
     }
 
     /// Whether the model may need the column called `column`. No other needs to be in its frame.
@@ -146,7 +159,7 @@ impl Formula {
     }
 
     fn indexed(mut self) -> Result<Self> {
-        self.columns = Columns::new(&self.given(), &self.right)?;
+        self.columns = Columns::new(&self.given(), &self.right, &self.kept)?;
         Ok(self)
     }
 }

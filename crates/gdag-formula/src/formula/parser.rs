@@ -37,7 +37,7 @@ pub(super) fn parse_formula(text: &str) -> Result<(Syntax, Syntax)> {
 }
 
 /// An expression without a `~`.
-pub(super) fn parse_expression(text: &str) -> Result<Syntax> {
+pub(crate) fn parse_expression(text: &str) -> Result<Syntax> {
     Parser::new(text)?.finish()
 }
 

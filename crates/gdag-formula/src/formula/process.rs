@@ -157,6 +157,11 @@ impl ProcessTerm {
         }
     }
 
+    /// Whether its coordinates are names, and not numbers.
+    pub fn has_labels(&self) -> bool {
+        matches!(self.family, Family::Independent { .. } | Family::Areal(_))
+    }
+
     /// The columns that say where in the process a row lies.
     pub fn coordinates(&self) -> Vec<&Syntax> {
         match &self.family {

@@ -36,6 +36,7 @@ impl Formula {
             right: _,
             noise,
             priors,
+            kept: _,
             columns: _,
         } = self;
         let text = |syntax: &Syntax| syntax.place.source().to_owned();

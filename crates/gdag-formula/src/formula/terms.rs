@@ -1,7 +1,7 @@
 //! Sorting a formula's terms into fixed effects, offsets, random effects and fields.
 
 use super::algebra::Expansion;
-use super::process::{Family, ProcessTerm};
+use super::process::ProcessTerm;
 use super::syntax::{Kind, Syntax};
 use crate::Result;
 
@@ -56,30 +56,27 @@ impl Terms {
         Ok(terms)
     }
 
-    /// Every expression that a row's mean depends on.
-    pub fn predictors(&self) -> Vec<&Syntax> {
+    /// Every expression that a row's mean depends on, bar those of some random terms. These count
+    /// through the effects and then the fields.
+    pub fn predictors(&self, omitted: &[usize]) -> Vec<&Syntax> {
+        let effects = self.effects.iter().map(|term| {
+            Vec::from_iter(term.coefficients.used().into_iter().chain(&term.groups))
+        });
+        let fields = self.fields.iter().map(|term| {
+            let coordinates = term.processes.iter().flat_map(ProcessTerm::coordinates);
+            Vec::from_iter(coordinates.chain(&term.multipliers))
+        });
+        let random = effects.chain(fields).enumerate();
         let mut all = self.fixed.used();
         all.extend(&self.offsets);
-        for effects in &self.effects {
-            all.extend(effects.coefficients.used());
-            all.extend(&effects.groups);
-        }
-        for field in &self.fields {
-            all.extend(field.processes.iter().flat_map(ProcessTerm::coordinates));
-            all.extend(&field.multipliers);
-        }
+        all.extend(random.filter(|own| !omitted.contains(&own.0)).flat_map(|own| own.1));
         all
     }
 
     /// The expressions that name groups and regions.
     pub fn groups(&self) -> impl Iterator<Item = &Syntax> {
         let processes = self.fields.iter().flat_map(|field| &field.processes);
-        let labelled = processes.filter(|process| {
-            matches!(
-                process.family,
-                Family::Independent { .. } | Family::Areal(_)
-            )
-        });
+        let labelled = processes.filter(|process| process.has_labels());
         let effects = self.effects.iter().flat_map(|term| &term.groups);
         effects.chain(labelled.flat_map(ProcessTerm::coordinates))
     }
@@ -151,7 +148,7 @@ fn is_whole_term(variable: &Syntax) -> bool {
 }
 
 /// One side of a bar, which holds only covariates and factors.
-fn plain_expansion(syntax: &Syntax) -> Result<Expansion> {
+pub(super) fn plain_expansion(syntax: &Syntax) -> Result<Expansion> {
     let expansion = Expansion::new(syntax, &[])?;
     for variable in expansion.variables.iter() {
         if is_whole_term(variable) || !ProcessTerm::all_of(variable)?.is_empty() {

@@ -72,7 +72,8 @@ pub struct Frame {
 struct Origin {
     /// Each row's line or number. Empty if they count from 1.
     numbers: Arc<Vec<u32>>,
-    is_file: bool,
+    /// That of a file.
+    header_line: Option<usize>,
     is_new: bool,
     /// The cells such as `1,234` that are labels but no clear numbers, and why.
     doubts: Arc<HashMap<String, String>>,
@@ -201,12 +202,19 @@ impl Frame {
         let column = position.and_then(|position| self.columns[position].as_deref());
         column.ok_or_else(|| {
             let (advice, name) = (choices(name, &self.names), excerpt(name));
-            match self.origin.is_new {
-                true => Error::Data(format!("the new rows lack the column `{name}`; add it"))
-                    .in_new_rows(),
-                false => place.error(format!("there is no column `{name}`; {advice}")),
+            let lacking = format!("the new rows have no column `{name}`; add it");
+            match (self.origin.is_new, self.origin.header_line) {
+                (true, Some(line)) => Error::on_line(line, lacking).in_new_rows(),
+                (true, None) => Error::Data(lacking).in_new_rows(),
+                (false, _) => place.error(format!("there is no column `{name}`; {advice}")),
             }
         })
+    }
+
+    /// Whether the frame has every column that `syntax` names.
+    pub(crate) fn has(&self, syntax: &Syntax) -> bool {
+        let is_column = |name| self.position(name).is_ok_and(|own| own.is_some());
+        syntax.names().into_iter().all(is_column)
     }
 
     fn number(&self, row: usize) -> u32 {
@@ -215,7 +223,7 @@ impl Frame {
 
     /// What a message calls `row`.
     pub(crate) fn place(&self, row: usize) -> String {
-        let unit = if self.origin.is_file { "line" } else { "row" };
+        let unit = if self.origin.header_line.is_some() { "line" } else { "row" };
         let table = ["", " of the new rows"][usize::from(self.origin.is_new)];
         format!("{unit} {}{table}", self.number(row))
     }
@@ -223,7 +231,7 @@ impl Frame {
     /// An error about `row`, which names its line if it has one.
     pub(crate) fn error(&self, row: usize, problem: String) -> Error {
         let row = self.number(row) as usize;
-        let error = match self.origin.is_file {
+        let error = match self.origin.header_line.is_some() {
             true => Error::on_line(row, problem),
             false => Error::Row { row, problem },
         };

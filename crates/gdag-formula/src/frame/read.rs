@@ -3,11 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use foldhash::HashSet;
-
 use super::factor::FactorBuilder;
 use super::{Cells, Frame, Origin};
-use crate::formula::folded;
 use crate::table::{is_missing, parse_number};
 use crate::{Error, Formula, Result, Row, Table, memory};
 
@@ -69,22 +66,14 @@ impl Frame {
         Ok(frame)
     }
 
-    /// Reads the predictors of more rows like these, for [`Fitted::predict_rows`](crate::Fitted::predict_rows).
-    ///
-    /// # Errors
-    /// [`Error::NewRows`], as for [`Self::read`].
-    pub fn read_new_rows(&self, table: &Table<'_>, formula: &Formula) -> Result<Self> {
+    /// Reads more rows like these. A column that they lack is an error only once it is needed.
+    pub(crate) fn read_new_rows(&self, table: &Table<'_>, formula: &Formula) -> Result<Self> {
         let is_text = |name: &str| {
-            let own = self.columns[self.position(name).ok()??].as_deref()?;
-            let is_text = formula.labels(name) || !matches!(own, Cells::Numbers(_));
-            formula.predictor_needs(name).then_some(is_text)
+            let own = self.position(name).ok().flatten();
+            let own = own.and_then(|position| self.columns[position].as_deref());
+            let is_text = formula.labels(name) || !matches!(own, Some(Cells::Numbers(_)));
+            formula.uses(name).then_some(is_text)
         };
-        let present = HashSet::from_iter(table.names().iter().map(|name| folded(name)));
-        for name in self.names().filter(|name| is_text(name).is_some()) {
-            if !present.contains(&folded(name)) {
-                table.column(name).map_err(Error::in_new_rows)?;
-            }
-        }
         let rows = Self::read_columns(table, is_text).map_err(Error::in_new_rows)?;
         Ok(rows.into_new_rows())
     }
@@ -105,7 +94,7 @@ impl Frame {
             rows: all.lines.len(),
             origin: Origin {
                 numbers: Arc::new(all.lines),
-                is_file: true,
+                header_line: Some(table.header_line()),
                 is_new: false,
                 doubts: Arc::new(all.doubts.into_iter().collect()),
             },

@@ -65,7 +65,7 @@ impl Frame {
             columns: columns
                 .map(|(name, cells)| (name.into(), cells.as_deref().map(ColumnRecord::of)))
                 .collect(),
-            lines: if self.origin.is_file {
+            lines: if self.origin.header_line.is_some() {
                 self.origin.numbers[..].into()
             } else {
                 Cow::default()
@@ -91,7 +91,7 @@ impl FrameRecord<'_> {
         };
         let mut frame = Frame {
             origin: Origin {
-                is_file: !self.lines.is_empty(),
+                header_line: (!self.lines.is_empty()).then_some(1),
                 numbers: Arc::new(self.lines.into_owned()),
                 is_new: false,
                 doubts: Arc::new(self.doubts.into_iter().collect()),

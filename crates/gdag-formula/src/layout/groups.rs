@@ -130,4 +130,9 @@ impl Layout for Groups {
     fn extend(&self, sites: &[Site], _: &[f64]) -> Result<Vec<Option<Extension>>> {
         Ok(vec![Some(independent(1.0)); sites.len()])
     }
+
+    fn covering(&self, held: &[usize], sites: &[Site], _: &mut Model, _: &[f64]) -> Result<(Process, Vec<usize>)> {
+        let count = held.len() + sites.len();
+        Ok((Process::independent(count), (0..count).collect()))
+    }
 }

@@ -113,6 +113,13 @@ impl Layout for Lattice {
             .collect())
     }
 
+    fn covering(&self, held: &[usize], sites: &[Site], _: &mut Model, values: &[f64]) -> Result<(Process, Vec<usize>)> {
+        let later = sites.iter().filter_map(|site| self.offset(site));
+        let offsets = Vec::from_iter(held.iter().copied().chain(later));
+        let times = 1 + offsets.iter().max().unwrap_or(&0) / self.cells.len();
+        Ok((Process::star(times, &self.cells, values[self.alpha.index()])?, offsets))
+    }
+
     fn reach(&self) -> String {
         "`star` holds only the sites that have a response, from the first time on; \
          a product of `ar1` terms reaches any"

@@ -15,10 +15,10 @@ use crate::{Frame, Result};
 /// Where some rows lie in a product, whatever its parameters are.
 #[derive(Debug)]
 pub(crate) struct Located {
-    /// The piece of each row. A new group has none.
-    pieces: Vec<Option<u32>>,
+    /// The piece of each row. New groups count on from the last.
+    pub(super) pieces: Vec<u32>,
     /// For each layout, the distinct sites of each piece in turn.
-    axes: Vec<Factor<(Option<u32>, Site)>>,
+    pub(super) axes: Vec<Factor<(u32, Site)>>,
     /// The values that need no parameter.
     pub held: Tables,
 }
@@ -30,15 +30,8 @@ pub(crate) struct Tables(Vec<Vec<Option<(Extension, f64)>>>);
 impl Product {
     pub fn locate(&self, frame: &Frame, notes: &mut Vec<String>) -> Result<Located> {
         let pieces = match &self.groups {
-            None => vec![Some(0); frame.len()],
-            Some(groups) => {
-                let known = |group: u32| ((group as usize) < groups.len()).then_some(group);
-                groups
-                    .locate(frame, notes)?
-                    .into_iter()
-                    .map(known)
-                    .collect()
-            }
+            None => vec![0; frame.len()],
+            Some(groups) => groups.locate(frame, notes)?,
         };
         let (mut axes, mut held) = (Vec::new(), Vec::new());
         for (axis, layout) in self.layouts.iter().enumerate() {
@@ -47,8 +40,8 @@ impl Product {
                 Factor::of_keys(sites.map(|(&piece, site)| Some((piece, site.map(f64::to_bits)))));
             let keys = keys.sorted_by(|a, b| a.0.cmp(&b.0));
             let keys = keys.relabelled(|(piece, bits)| (*piece, bits.map(f64::from_bits)));
-            let value = |(piece, site): &(Option<u32>, Site)| {
-                let weights = self.layout((*piece)?.into(), axis).weights(site)?;
+            let value = |(piece, site): &(u32, Site)| {
+                let weights = self.pieces.get(*piece as usize)?.layouts[axis].weights(site)?;
                 let variance = 0.0;
                 Some((Extension { weights, variance }, f64::NAN))
             };
@@ -65,7 +58,8 @@ impl Product {
         let is_held = Vec::from_iter(tables.iter().map(|own| own.iter().all(Option::is_some)));
         for (axis, (table, keys)) in tables.iter_mut().zip(&located.axes).enumerate() {
             let lacking = Vec::from_iter((0..table.len()).filter(|&key| table[key].is_none()));
-            for own in lacking.chunk_by(|&a, &b| keys.levels[a].0 == keys.levels[b].0) {
+            let piece = |key: usize| keys.levels[key].0.min(self.pieces.len() as u32);
+            for own in lacking.chunk_by(|&a, &b| piece(a) == piece(b)) {
                 let sites = Vec::from_iter(own.iter().map(|&key| keys.levels[key].1));
                 let found = values_at(self.layout(keys.levels[own[0]].0, axis), &sites, values)?;
                 for (&key, extension) in own.iter().zip(found) {
@@ -78,7 +72,7 @@ impl Product {
                 add_variances(&*self.layouts[axis], table, values)?;
             }
             for (value, key) in table.iter_mut().zip(&keys.levels) {
-                if let (Some((extension, variance)), None) = (value, key.0) {
+                if let (Some((extension, variance)), None) = (value, self.pieces.get(key.0 as usize)) {
                     *extension = independent(*variance);
                 }
             }
@@ -111,26 +105,28 @@ impl Product {
 
     /// The offsets and the weights of the values in `row`.
     pub fn weights(&self, located: &Located, tables: &Tables, row: usize) -> Vec<(usize, f64)> {
-        let Some(piece) = located.pieces[row].map(|piece| &self.pieces[piece as usize]) else {
+        let Some(piece) = self.pieces.get(located.pieces[row] as usize) else {
             return Vec::new();
         };
-        let mut product = vec![(0, 1.0)];
-        for (axis, layout) in piece.layouts.iter().enumerate() {
-            let own = located
-                .value(tables, axis, row)
-                .map_or(&[][..], |own| &own.0.weights);
-            let len = layout.len();
-            let times =
-                |&(i, a): &(usize, f64)| own.iter().map(move |&(j, b)| (i * len + j, a * b));
-            product = product.iter().flat_map(times).collect();
-        }
+        let factors = piece.layouts.iter().enumerate().map(|(axis, layout)| {
+            let own = located.value(tables, axis, row);
+            (own.map_or(&[][..], |own| &own.0.weights), layout.len())
+        });
+        let mut product = super::kronecker(factors);
         product.iter_mut().for_each(|entry| entry.0 += piece.first);
         product
     }
 
     /// A new group is measured against the whole layout.
-    fn layout(&self, piece: Option<u32>, axis: usize) -> &dyn Layout {
-        &*piece.map_or(&self.layouts, |piece| &self.pieces[piece as usize].layouts)[axis]
+    pub(super) fn layout(&self, piece: u32, axis: usize) -> &dyn Layout {
+        let piece = self.pieces.get(piece as usize);
+        &*piece.map_or(&self.layouts, |piece| &piece.layouts)[axis]
+    }
+}
+
+impl Tables {
+    pub(super) fn at(&self, axis: usize, key: u32) -> Option<&(Extension, f64)> {
+        self.0[axis][key as usize].as_ref()
     }
 }
 
@@ -141,7 +137,7 @@ impl Located {
         axis: usize,
         row: usize,
     ) -> Option<&'a (Extension, f64)> {
-        tables.0[axis][self.axes[axis].codes[row] as usize].as_ref()
+        tables.at(axis, self.axes[axis].codes[row])
     }
 }
 

@@ -7,6 +7,7 @@ mod coordinate;
 mod graph;
 mod grid;
 mod groups;
+mod joint;
 mod lattice;
 mod located;
 mod packed;
@@ -74,6 +75,12 @@ pub(crate) trait Layout: fmt::Debug + Send + Sync {
     /// parameters have these `values`. There is none beyond the layout's [reach](Self::reach).
     fn extend(&self, sites: &[Site], values: &[f64]) -> Result<Vec<Option<Extension>>>;
 
+    /// A process without flat starts that has the values at the ascending offsets `held` and those at
+    /// `sites`, with the offset in it of each in turn.
+    fn covering(&self, held: &[usize], _sites: &[Site], model: &mut Model, values: &[f64]) -> Result<(Process, Vec<usize>)> {
+        Ok((self.process(model, &|own| values[own.index()].into())?, held.to_vec()))
+    }
+
     /// Why a site may have no value, and what to do about it.
     fn reach(&self) -> String {
         UNDETERMINED.into()
@@ -140,4 +147,12 @@ fn independent(variance: f64) -> Extension {
 /// `step` as a whole number, if it is one.
 fn whole(step: f64) -> Option<i64> {
     (step.fract() == 0.0).then_some(step as i64)
+}
+
+/// The weights in a product of arrays, from those in each with its number of values.
+fn kronecker<'a>(factors: impl Iterator<Item = (&'a [(usize, f64)], usize)>) -> Vec<(usize, f64)> {
+    factors.fold(only(0), |product, (own, len)| {
+        let times = |&(i, a): &(usize, f64)| own.iter().map(move |&(j, b)| (i * len + j, a * b));
+        product.iter().flat_map(times).collect()
+    })
 }

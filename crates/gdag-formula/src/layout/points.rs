@@ -29,17 +29,12 @@ impl Space {
         is_sphere: Option<bool>,
         frame: &Frame,
     ) -> Result<(Self, Vec<Site>)> {
-        let named = |names: &[&str]| {
-            let is_named = |axis: &Syntax| matches!(&axis.kind, Kind::Name(name) if names.contains(&&folded(name)[..]));
-            axes.iter().position(is_named)
-        };
-        let named = named(&["lon", "long", "longitude"]).zip(named(&["lat", "latitude"]));
         let mut space = Self {
             axes: axes.to_vec(),
             sphere: None,
         };
         let sites = space.sites(frame)?;
-        space.sphere = match (is_sphere, named.map(<[usize; 2]>::from)) {
+        space.sphere = match (is_sphere, Self::angles(axes)) {
             (Some(true), _) if axes.len() < 2 => {
                 return Err(axes[0].error("the sphere needs a longitude and a latitude"));
             }
@@ -49,6 +44,15 @@ impl Space {
         };
         space.check(&sites, frame)?;
         Ok((space, sites))
+    }
+
+    /// Which of `axes` are named as the longitude and the latitude.
+    pub fn angles(axes: &[Syntax]) -> Option<[usize; 2]> {
+        let named = |names: &[&str]| {
+            let is_named = |axis: &Syntax| matches!(&axis.kind, Kind::Name(name) if names.contains(&&folded(name)[..]));
+            axes.iter().position(is_named)
+        };
+        Some([named(&["lon", "long", "longitude"])?, named(&["lat", "latitude"])?])
     }
 
     pub fn sites(&self, frame: &Frame) -> Result<Vec<Site>> {
@@ -197,6 +201,13 @@ impl Layout for Points {
         let (old, new) = (self.embedded(&self.sites), self.embedded(sites));
         let kriged = self.choices.krige(&old, &new, values[self.range.index()])?;
         Ok(kriged.into_iter().map(Some).collect())
+    }
+
+    fn covering(&self, held: &[usize], sites: &[Site], model: &mut Model, values: &[f64]) -> Result<(Process, Vec<usize>)> {
+        let all = held.iter().map(|&offset| &self.sites[offset]).chain(sites);
+        let points = Vec::from_iter(all.map(|site| self.space.embed(site)));
+        let process = Process::matern_with(model, &points, values[self.range.index()], self.choices)?;
+        Ok((process, (0..points.len()).collect()))
     }
 
     fn part(&self, offsets: &[u32]) -> Option<(Arc<dyn Layout>, Vec<u32>)> {

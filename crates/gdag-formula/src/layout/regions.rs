@@ -119,6 +119,17 @@ impl Layout for Regions {
         let variance = f64::from(self.rho.is_some());
         Ok(vec![Some(independent(variance)); islands.len()])
     }
+
+    fn covering(&self, held: &[usize], islands: &[Site], model: &mut Model, values: &[f64]) -> Result<(Process, Vec<usize>)> {
+        let mut all = Self {
+            areal: self.areal.clone(),
+            graph: self.graph.clone(),
+            ..*self
+        };
+        all.graph.add_islands(vec![String::new(); islands.len()]);
+        let offsets = held.iter().copied().chain(self.len()..all.len()).collect();
+        Ok((all.process(model, &|own| values[own.index()].into())?, offsets))
+    }
 }
 
 fn not_in_graph(names: &[String], graph: &Graph, source: &Syntax) -> String {

@@ -60,7 +60,7 @@ pub(super) fn build(formula: &Formula, whole: &Frame, data: &Frame) -> Result<Re
         fixed,
         components,
     };
-    let first_observation =
+    let (first_observation, noise_scale) =
         builder.observe(&predictors, &residuals, &formula.noise, &response.noise)?;
     builder
         .parameters
@@ -82,6 +82,7 @@ pub(super) fn build(formula: &Formula, whole: &Frame, data: &Frame) -> Result<Re
         fixed_effects,
         dependences,
         first_observation,
+        noise_scale,
     })
 }
 
@@ -139,14 +140,14 @@ impl Builder<'_> {
         Ok((components, dependences))
     }
 
-    /// Returns the index of the first observation's node.
+    /// Returns the index of the first observation's node, and what multiplies each row's `noise`.
     fn observe(
         &mut self,
         predictors: &Predictors,
         values: &[f64],
         kind: &Noise,
         noise: &[f64],
-    ) -> Result<usize> {
+    ) -> Result<(usize, Coefficient)> {
         let scale = match kind {
             Noise::KnownSd(_) => 1.0.into(),
             _ => self.noise_scale(noise)?,
@@ -158,7 +159,7 @@ impl Builder<'_> {
             let sd = noise.get(row).map_or(scale, |&own| own * scale);
             (self.model).observe(value, predictors.unknown(row), Sd(sd));
         }
-        Ok(first)
+        Ok((first, scale))
     }
 
     /// What multiplies each row's `relative` noise.

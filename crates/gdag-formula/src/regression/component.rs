@@ -35,9 +35,10 @@ pub(super) enum Nodes {
 
 #[derive(Debug)]
 pub(super) struct Grouped {
-    /// The effects of the centred covariates, with their standard deviations.
+    /// The effects of the centred covariates, with their standard deviations and partial correlations.
     pub effects: Effects,
     pub sds: Vec<Parameter>,
+    pub partials: Vec<Parameter>,
     /// The centred covariates that pick out each original effect.
     pub picks: Vec<Vec<f64>>,
     pub groups: Groups,

@@ -7,6 +7,7 @@ mod effects;
 mod fields;
 mod fixed;
 mod moments;
+mod outcomes;
 mod parameters;
 mod predictors;
 mod processes;
@@ -17,7 +18,7 @@ mod unobserved;
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use gdag::{Expression, Model};
+use gdag::{Coefficient, Expression, Model};
 
 use self::builder::Builder;
 use self::dependences::Dependences;
@@ -30,6 +31,8 @@ pub use self::component::Component;
 pub use self::fixed::FixedEffect;
 
 pub(crate) use self::parameters::{Link, RESIDUAL_SD, Report};
+pub(crate) use self::outcomes::{Outcomes, QUANTILE, chance_above};
+pub(crate) use self::response::positions_of;
 pub(crate) use self::unobserved::Unobserved;
 
 /// A [`Formula`] with its data, as a [`Model`] to [fit](Self::fit) or to hand to a sampler.
@@ -59,7 +62,7 @@ pub(crate) use self::unobserved::Unobserved;
 pub struct Regression {
     formula: Formula,
     frame: Frame,
-    terms: Terms,
+    pub(crate) terms: Terms,
     pub(crate) model: Model,
     pub(crate) parameters: Parameters,
     pub(crate) aliased: Vec<String>,
@@ -76,6 +79,8 @@ pub struct Regression {
     response: Vec<f64>,
     /// The noise of each observed row, but for a common factor. Empty if all are equal.
     noise: Vec<f64>,
+    /// That factor.
+    noise_scale: Coefficient,
     notes: Vec<String>,
 }
 
@@ -89,16 +94,16 @@ impl Regression {
         let frame = &frame.keeping_files();
         let (data, new) = frame.tables();
         let mut regression = builder::build(formula, frame, &data)?;
-        let data = data.following(&regression.observed);
+        let data = regression.adopt(data);
         regression.response = data.numbers(&formula.response)?.into_owned();
         regression.response.resize(frame.len(), f64::NAN);
 
         let mut is_other = vec![true; data.len()];
         (regression.observed_rows.iter()).for_each(|&row| is_other[row as usize] = false);
-        let others = response::positions_of(&is_other);
+        let others = positions_of(&is_other);
         regression.add_rows(data.select(&others), &|row| others[row] as usize)?;
         if let Some(new) = new {
-            regression.add_rows(new.clone(), &|row| data.len() + row)?;
+            regression.add_rows(regression.adopt(new.clone()), &|row| data.len() + row)?;
         }
         let mut seen = HashSet::default();
         regression.notes.retain(|note| seen.insert(note.clone()));
@@ -108,11 +113,16 @@ impl Regression {
     fn add_rows(&mut self, rows: Frame, numbers: &dyn Fn(usize) -> usize) -> Result<()> {
         if !rows.is_empty() {
             let mut notes = Vec::new();
-            let rows = Unobserved::new(self, rows, numbers, &mut notes)?;
+            let rows = Unobserved::new(self, &rows, &[], numbers, &mut notes)?;
             self.unobserved.push(rows.into());
             self.notes.extend(notes);
         }
         Ok(())
+    }
+
+    /// Makes expressions mean in `frame` what they meant in the observed rows.
+    pub(crate) fn adopt(&self, frame: Frame) -> Frame {
+        frame.following(&self.observed)
     }
 
     /// The formula that it was made from.

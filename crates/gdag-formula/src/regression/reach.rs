@@ -2,18 +2,21 @@
 
 use std::sync::Arc;
 
+use gdag::components::Effects;
 use gdag::{Expression, Model};
 
 use super::Component;
 use super::component::{Field, Grouped, Nodes};
 use super::effects::pairs;
 use super::fields::multiply;
+use crate::frame::Factor;
 use crate::layout::{Layout, Located, Tables, UNDETERMINED};
 use crate::{Frame, Result};
 
 /// Where the rows lie in a [`Component`], whatever the parameters are.
 #[derive(Debug)]
 pub(super) enum Reach {
+    Omitted,
     Effects {
         grouped: Arc<Grouped>,
         groups: Vec<u32>,
@@ -73,6 +76,7 @@ impl Reach {
     pub fn given(&self, model: &Model, values: &[f64]) -> Result<Given> {
         let mut given = Given::default();
         match self {
+            Self::Omitted => {}
             Self::Effects { grouped, .. } => {
                 let sds = grouped.sds.iter().map(|sd| values[sd.index()]).collect();
                 let correlations = match grouped.effects.correlations() {
@@ -92,6 +96,7 @@ impl Reach {
     /// The variance of the noise that the term adds to `row`, or why it has no value there.
     pub fn noise(&self, given: &Given, row: usize) -> std::result::Result<f64, String> {
         match self {
+            Self::Omitted => Ok(0.0),
             Self::Effects {
                 grouped, groups, ..
             } if (groups[row] as usize) < grouped.groups.len() => Ok(0.0),
@@ -117,6 +122,27 @@ impl Reach {
         }
     }
 
+    /// The noise of each of these `rows`, in nodes that it adds to `model`.
+    pub fn joint_noise(&self, given: &Given, values: &[f64], rows: &[usize], model: &mut Model) -> Result<Vec<Expression>> {
+        Ok(match self {
+            Self::Omitted => Vec::new(),
+            Self::Effects { grouped, groups, covariates } => {
+                let new = Factor::of_keys(rows.iter().map(|&row| Some(groups[row])));
+                let [sds, partials] = [&grouped.sds, &grouped.partials]
+                    .map(|all| Vec::from_iter(all.iter().map(|own| values[own.index()])));
+                let effects = Effects::correlated(model, "new", new.levels.len(), &sds, &partials)?;
+                let of_row = |(&row, group): (&usize, u32)| effects.dot(group as usize, &covariates[row * sds.len()..][..sds.len()]);
+                rows.iter().zip(new.codes).map(of_row).collect()
+            }
+            Self::Field { field, located, multipliers } => {
+                let tables = given.tables.as_ref().unwrap_or(&located.held);
+                let sums = field.product.joint_noise(located, tables, values, rows, model)?;
+                let scaled = |(&row, sum): (&usize, Expression)| sum * (multipliers[row] * given.scale);
+                rows.iter().zip(sums).map(scaled).collect()
+            }
+        })
+    }
+
     /// The offsets and the weights of a field's values in `row`.
     pub fn weights(&self, given: &Given, row: usize) -> Vec<(usize, f64)> {
         let Self::Field {
@@ -138,6 +164,7 @@ impl Reach {
     /// Adds to `sum` the part of `row` that depends on nodes.
     pub fn add_to(&self, sum: &mut Expression, given: &Given, row: usize) {
         match self {
+            Self::Omitted => {}
             Self::Effects {
                 grouped,
                 groups,

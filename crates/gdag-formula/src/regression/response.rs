@@ -61,7 +61,7 @@ pub(super) fn add_offsets(offsets: &[Syntax], frame: &Frame) -> Result<Vec<f64>>
 }
 
 /// By row, what is known of the noise's sd. It is not finite where the weight is zero or missing.
-fn relative_noise(noise: &Noise, frame: &Frame) -> Result<Vec<f64>> {
+pub(super) fn relative_noise(noise: &Noise, frame: &Frame) -> Result<Vec<f64>> {
     let Some(syntax) = noise.syntax() else {
         return Ok(Vec::new());
     };
@@ -97,7 +97,7 @@ fn observed_rows(formula: &Formula, terms: &Terms, data: &Frame) -> Result<Vec<u
         data.select(&answered).learning(),
         vec![true; answered.len()],
     );
-    for predictor in terms.predictors() {
+    for predictor in terms.predictors(&[]) {
         frame.strike_missing(predictor, &mut is_complete)?;
         if !is_complete.contains(&true) {
             return Err(predictor.error(format!(
@@ -113,7 +113,7 @@ fn observed_rows(formula: &Formula, terms: &Terms, data: &Frame) -> Result<Vec<u
 }
 
 /// The positions of the `flags` that are set.
-pub(super) fn positions_of(flags: &[bool]) -> Vec<u32> {
+pub(crate) fn positions_of(flags: &[bool]) -> Vec<u32> {
     (0..)
         .zip(flags)
         .filter(|flag| *flag.1)

@@ -1,6 +1,6 @@
 //! Rows to predict, placed by the design that the observed rows fixed.
 
-use gdag::Expression;
+use gdag::{Expression, Model};
 
 use super::reach::{Given, Reach};
 use super::response::{add_offsets, positions_of};
@@ -26,26 +26,30 @@ pub(crate) struct Means<'a> {
 }
 
 impl Unobserved {
-    /// The rows of `frame`, which callers know by these `numbers`. Notes say what is left out.
+    /// The rows of `all`, which callers know by these `numbers`, without the `omitted` components.
+    /// Notes say what is left out.
     pub fn new(
         regression: &Regression,
-        frame: Frame,
+        all: &Frame,
+        omitted: &[usize],
         numbers: &dyn Fn(usize) -> usize,
         notes: &mut Vec<String>,
     ) -> Result<Self> {
-        let all = frame.following(&regression.observed);
         let mut is_complete = vec![true; all.len()];
-        for predictor in regression.terms.predictors() {
+        for predictor in regression.terms.predictors(omitted) {
             all.strike_missing(predictor, &mut is_complete)?;
         }
         let incomplete = Vec::from_iter((0..all.len()).filter(|&row| !is_complete[row]));
-        notes.extend(note(&all, "Left out for lack of a predictor", &incomplete));
+        notes.extend(note(all, "Left out for lack of a predictor", &incomplete));
         let complete = positions_of(&is_complete);
         let frame = all.select(&complete);
 
         let (fixed, mut unseen) = regression.predictors.fixed.coding.rows(&frame)?;
-        let terms = regression.components().iter();
-        let terms = terms.map(|component| Reach::new(component, &frame, &mut unseen, notes));
+        let terms = regression.components().iter().enumerate();
+        let terms = terms.map(|(index, component)| match omitted.contains(&index) {
+            true => Ok(Reach::Omitted),
+            false => Reach::new(component, &frame, &mut unseen, notes),
+        });
         let mut rows = Self {
             terms: terms.collect::<Result<_>>()?,
             offsets: add_offsets(&regression.terms.offsets, &frame)?,
@@ -118,6 +122,21 @@ impl Means<'_> {
         self.terms()
             .map(|(term, given)| term.noise(given, row))
             .sum()
+    }
+
+    /// The rest of every row, in the nodes of a model of its own that has no data.
+    pub fn joint_noise(&self, values: &[f64]) -> Result<(Model, Vec<Expression>)> {
+        let (mut model, mut sums) = (Model::new(), vec![Expression::new(); self.rows.offsets.len()]);
+        let rows = Vec::from_iter(self.rows.rows.iter().map(|row| row.1));
+        for (term, given) in self.terms() {
+            let is_noisy = |&row: &usize| term.noise(given, row).is_ok_and(|own| own > 0.0);
+            let noisy = Vec::from_iter(rows.iter().copied().filter(is_noisy));
+            if !noisy.is_empty() {
+                let own = term.joint_noise(given, values, &noisy, &mut model)?;
+                noisy.into_iter().zip(own).for_each(|(row, own)| sums[row] += own);
+            }
+        }
+        Ok((model, sums))
     }
 
     /// Why `row` cannot be predicted, if it cannot.

@@ -89,6 +89,11 @@ impl<'a> Table<'a> {
         })
     }
 
+    /// The line of the header, counting from 1.
+    pub fn header_line(&self) -> usize {
+        self.header_line
+    }
+
     /// The names of the columns.
     pub fn names(&self) -> &[String] {
         &self.names

@@ -15,6 +15,7 @@ mod operators;
 mod parameters;
 mod simulate;
 mod slots;
+mod substitution;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};

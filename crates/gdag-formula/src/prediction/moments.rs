@@ -1,11 +1,11 @@
-//! The rows' means, given the parameters or averaged over them. No prediction changes the model.
+//! The rows' means, given the parameters or averaged over them.
 
 use std::ops::Range;
 
 use gdag::{Expression, Posterior, Solver};
 
 use crate::regression::Unobserved;
-use crate::{Error, Frame, Regression, Result};
+use crate::{Error, Frame, Query, Regression, Result, Target};
 
 /// The result of [`Regression::predict`].
 #[derive(Clone, Debug, PartialEq)]
@@ -62,19 +62,22 @@ impl Regression {
         frame: &Frame,
         solver: &mut Solver,
     ) -> Result<Prediction> {
-        let (frame, mut notes) = (frame.tables().0.into_new_rows(), Vec::new());
-        let numbers = 0..frame.len();
-        let rows = Unobserved::new(self, frame, &|row| row, &mut notes)?;
-        let wanted = Wanted {
-            numbers,
-            observed: 0..0,
-            unobserved: vec![&rows],
-        };
-        let prediction = self.average(points, &wanted, solver)?;
-        Ok(Prediction {
-            notes,
-            ..prediction
-        })
+        let target = self.target(Some(frame), &Query::default())?;
+        let prediction = self.average(points, &self.wanted_by(&target)?, solver)?;
+        let notes = target.notes().to_vec();
+        Ok(Prediction { notes, ..prediction })
+    }
+
+    pub(super) fn wanted_by<'a>(&'a self, target: &'a Target) -> Result<Wanted<'a>> {
+        let numbers = 0..target.len();
+        match &target.rows {
+            None => self.wanted(numbers),
+            Some(rows) => Ok(Wanted {
+                numbers,
+                observed: 0..0,
+                unobserved: vec![rows],
+            }),
+        }
     }
 
     pub(crate) fn wanted(&self, numbers: Range<usize>) -> Result<Wanted<'_>> {
@@ -94,7 +97,7 @@ impl Regression {
         })
     }
 
-    fn average(
+    pub(super) fn average(
         &self,
         points: &[(f64, Vec<f64>)],
         wanted: &Wanted<'_>,
