@@ -3,13 +3,17 @@
 use gdag_formula::Regression;
 use pyo3::prelude::*;
 
-use crate::error::{Result, invalid};
+use crate::answer::{self, Answered, answered};
+use crate::error::Result;
 use crate::fitted::{Fitted, Predicted, predicted};
 use crate::frame::Frame;
 use crate::runtime::Job;
 use crate::sampling::{Run, Settings};
 use crate::solver::Solver;
-use crate::{Array, fit};
+use crate::fit;
+
+/// Values of the parameters, each with a weight.
+type Points = Vec<(f64, Vec<f64>)>;
 
 #[pyclass(frozen, module = "gdag._native")]
 pub struct Formula(pub gdag_formula::Formula);
@@ -17,25 +21,16 @@ pub struct Formula(pub gdag_formula::Formula);
 #[pymethods]
 impl Formula {
     #[new]
-    fn new(
-        text: &str,
-        weights: Option<&str>,
-        noise_sd: Option<&str>,
-        priors: Vec<(String, String)>,
-    ) -> Result<Self> {
+    fn new(text: &str, settings: Vec<(String, String)>) -> Result<Self> {
         let formula = gdag_formula::Formula::parse(text)?;
-        let mut formula = match (weights, noise_sd) {
-            (Some(_), Some(_)) => {
-                return Err(invalid("give either `weights` or `noise_sd`, not both"));
-            }
-            (Some(weights), None) => formula.weights(weights)?,
-            (None, Some(sd)) => formula.noise_sd(sd)?,
-            (None, None) => formula,
-        };
-        for (name, prior) in &priors {
-            formula = formula.prior(name, prior)?;
-        }
-        Ok(Self(formula))
+        let set = |formula: gdag_formula::Formula, (key, text): &(String, String)| formula.set(key, text);
+        Ok(Self(settings.iter().try_fold(formula, set)?))
+    }
+
+    /// This formula, which also uses the columns of these `expressions`.
+    fn keep(&self, expressions: Vec<String>) -> Result<Self> {
+        let keep = |formula: gdag_formula::Formula, own: &String| formula.keep(own);
+        Ok(Self(expressions.iter().try_fold(self.0.clone(), keep)?))
     }
 
     fn uses(&self, column: &str) -> bool {
@@ -76,33 +71,39 @@ impl Formula {
         Ok(found.map(|found| (found.log_marginal_likelihood, predicted(py, found))))
     }
 
-    /// The run, the notes and, if it is to `predict`, the mean and the sd of each row.
-    fn sample<'py>(
+    /// Answers a query, given as JSON, under a mixture of `points`.
+    fn answer<'py>(
         &self,
         py: Python<'py>,
         frame: &Frame,
         solver: &Solver,
-        settings: Settings,
-        predict: bool,
-    ) -> Result<(Run, Vec<String>, Array<'py>, Array<'py>)> {
+        points: Points,
+        new: Option<&Frame>,
+        query: &str,
+    ) -> Result<Answered<'py>> {
+        let (job, query) = (Job::new("Predicting"), answer::query(query)?);
+        let mut solver = solver.another(&job);
+        let found = job.run(py, || {
+            let regression = Regression::new(&self.0, &frame.0)?;
+            let target = regression.target(new.map(|new| &new.0), &query)?;
+            let answer = regression.answer(&target, &points, &mut solver)?;
+            Ok((target, answer))
+        })?;
+        Ok(answered(py, found))
+    }
+
+    /// The run, the notes, and the draws of the parameters that predictions average over.
+    fn sample(&self, py: Python<'_>, frame: &Frame, solver: &Solver, settings: Settings) -> Result<(Run, Vec<String>, Points)> {
         let job = Job::new("Sampling");
         let mut solver = solver.another(&job);
-        let (sampled, summary, notes, rows) = job.run(py, || {
+        let (sampled, summary, notes) = job.run(py, || {
             let regression = Regression::new(&self.0, &frame.0)?;
             let configure = settings.configuration(&mut solver, &job);
             let sampled = regression.sample(settings.draws, configure)?;
-            let rows = 0..if predict { frame.0.len() } else { 0 };
-            let points = if predict {
-                sampled.points()
-            } else {
-                Vec::new()
-            };
-            let rows = regression.predict_over(&points, rows, &mut solver)?;
             let summary = sampled.summary();
-            Ok((sampled, summary, regression.notes().to_vec(), rows))
+            Ok((sampled, summary, regression.notes().to_vec()))
         })?;
         let run = Run::new(py, sampled.samples(), sampled.draws(), &summary);
-        let (means, sds, _) = predicted(py, rows);
-        Ok((run, notes, means, sds))
+        Ok((run, notes, sampled.points()))
     }
 }

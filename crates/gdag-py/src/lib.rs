@@ -6,6 +6,7 @@
 #![cfg(feature = "python")]
 #![forbid(unsafe_code)]
 
+mod answer;
 mod components;
 mod dual;
 mod error;

@@ -10,7 +10,7 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::fill::Filled;
 use super::sea::{CREDIT, LATITUDE, LONGITUDE, Steps, TIME, calendar};
-use crate::figure::{self, Area, FAINT_INK, Palette, heading, label};
+use gdag_figure::page::{self, Area, Format, FAINT_INK, Palette, heading, label};
 
 const SIZE: (u32, u32) = (2000, 1300);
 
@@ -26,7 +26,7 @@ const EVENTS: [(&str, f64); 4] = [
 
 /// The figure, as the bytes of a PNG file.
 pub fn draw(readings: &Array3<Option<f64>>, filled: &Filled) -> Result<Vec<u8>> {
-    figure::png(SIZE, |page| lay_out(page, readings, filled))
+    page::render(Format::Png, SIZE, |page| lay_out(page, readings, filled))
 }
 
 fn lay_out(page: &Area<'_>, readings: &Array3<Option<f64>>, filled: &Filled) -> Result<()> {

@@ -6,7 +6,7 @@ use gdag::sampling::{Draws, Summary, Variable};
 use plotters::prelude::*;
 
 use super::density;
-use crate::figure::{self, Area, Axis, COLOURS, Chart, chart, heading, label, shortened};
+use gdag_figure::page::{self, Area, Format, Axis, COLOURS, Chart, chart, heading, label, shortened};
 
 const WIDTH: u32 = 1800;
 const TRACE_WIDTH: u32 = 1200;
@@ -15,10 +15,10 @@ const ROW_HEIGHT: u32 = 270;
 /// A density leaves out this share of the draws at each end, which could stretch it into a spike.
 const TRIMMED: f64 = 0.002;
 
-/// The figure, as the bytes of a PNG file.
-pub fn draw(draws: &Draws, summary: &Summary, variables: &[&Variable]) -> Result<Vec<u8>> {
+/// The figure, as the bytes of a file.
+pub fn draw(draws: &Draws, summary: &Summary, variables: &[&Variable], format: Format) -> Result<Vec<u8>> {
     let height = TITLE_HEIGHT + ROW_HEIGHT * variables.len() as u32;
-    figure::png((WIDTH, height), |page| {
+    page::render(format, (WIDTH, height), |page| {
         let verdict = match summary.converged() {
             true => "The diagnostics show no problem",
             false => "Not converged",

@@ -22,7 +22,7 @@ pub struct Arguments {
     /// (or Stan's); several files are several chains
     #[arg(required = true)]
     draws: Vec<PathBuf>,
-    /// Draw traces and densities in a PNG file
+    /// Draw traces and densities in a PNG or SVG file
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
     /// A variable to plot; repeat it for more [default: the 12 with the fewest effective draws]
@@ -32,7 +32,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report> {
     if let Some(plot) = &arguments.plot {
-        output::expect_png(plot)?;
+        output::figure_format(plot)?;
         (arguments.draws.iter()).try_for_each(|input| output::check(plot, input))?;
     }
     let spinner = progress::spinner("Reading");
@@ -65,8 +65,9 @@ pub fn plot(
     names: &[String],
     cancellation: &Cancellation,
 ) -> Result<()> {
-    let png = figure::draw(draws, summary, &plotted(summary, names)?)?;
-    output::write_whole(path, cancellation, |file| file.write_all(&png))
+    let format = output::figure_format(path)?;
+    let figure = figure::draw(draws, summary, &plotted(summary, names)?, format)?;
+    output::write_whole(path, cancellation, |file| file.write_all(&figure))
 }
 
 /// The table with its verdict, and the same as JSON.

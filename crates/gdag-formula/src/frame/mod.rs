@@ -206,6 +206,7 @@ impl Frame {
             match (self.origin.is_new, self.origin.header_line) {
                 (true, Some(line)) => Error::on_line(line, lacking).in_new_rows(),
                 (true, None) => Error::Data(lacking).in_new_rows(),
+                (false, _) if position.is_some() => place.error(format!("the column `{name}` is outside the model and was not read; `keep` it when fitting")),
                 (false, _) => place.error(format!("there is no column `{name}`; {advice}")),
             }
         })

@@ -7,7 +7,7 @@ use gdag_formula::Values;
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 
-use super::{Area, FAINT_INK, label};
+use super::{Area, Canvas, FAINT_INK, label};
 
 const HOUR: f64 = 3600.0;
 const DAY: f64 = 24.0 * HOUR;
@@ -16,13 +16,15 @@ const YEAR: f64 = 365.2425 * DAY;
 /// The characters of a user's name that a figure shows.
 const LONGEST_NAME: usize = 40;
 
+/// An area with axes.
 pub type Chart<'a, 'b> =
-    ChartContext<'a, BitMapBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
+    ChartContext<'a, Canvas<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
 
 /// A chart's own coordinates count in `unit`s, since plotters finds no ticks on an axis of tiny
 /// numbers, and overflows on one of huge numbers.
 #[derive(Clone)]
 pub struct Axis {
+    /// In the chart's coordinates.
     pub range: Range<f64>,
     unit: f64,
     ticks: Ticks,
@@ -79,6 +81,7 @@ impl Axis {
         }
     }
 
+    /// The same axis, bare.
     pub fn without_ticks(self) -> Self {
         Self {
             ticks: Ticks::None,
@@ -86,6 +89,7 @@ impl Axis {
         }
     }
 
+    /// The same axis, with a name.
     pub fn titled(self, title: &str) -> Self {
         Self {
             title: shortened(title),
@@ -100,6 +104,17 @@ impl Axis {
             range: self.range.start - margin..self.range.end + margin,
             ..self
         }
+    }
+
+    /// Its length in the values' own units.
+    pub fn span(&self) -> f64 {
+        self.value(self.range.end - self.range.start)
+    }
+
+    /// The pixels that its ticks and title take, as the horizontal axis and as the vertical.
+    pub fn room(&self) -> [u32; 2] {
+        let wide = if self.ticks == Ticks::Times { 150 } else { 110 };
+        [36, wide].map(|ticks| ticks * u32::from(self.ticks != Ticks::None) + 34 * u32::from(!self.title.is_empty()))
     }
 
     /// Where `value` lies in a chart's coordinates.
@@ -136,20 +151,17 @@ impl Axis {
 
 /// An empty chart with these axes.
 pub fn chart<'a, 'b>(area: &'a Area<'b>, across: &Axis, up: &Axis) -> Result<Chart<'a, 'b>> {
-    let room = |axis: &Axis, ticks: u32| {
-        ticks * u32::from(axis.ticks != Ticks::None) + 34 * u32::from(!axis.title.is_empty())
-    };
     let mut chart = ChartBuilder::on(area)
         .margin_left(if up.ticks == Ticks::None { 40 } else { 10 })
-        .x_label_area_size(room(across, 36))
-        .y_label_area_size(room(up, if up.ticks == Ticks::Times { 150 } else { 110 }))
+        .x_label_area_size(across.room()[0])
+        .y_label_area_size(up.room()[1])
         .build_cartesian_2d(across.range.clone(), up.range.clone())?;
     chart
         .configure_mesh()
         .disable_mesh()
         .axis_style(FAINT_INK)
         .label_style(label(24))
-        .x_labels(if across.ticks == Ticks::Times { 4 } else { 6 })
+        .x_labels(if across.ticks == Ticks::Times { 4 } else { 6 }.min(area.dim_in_pixel().0 as usize / 130).max(2))
         .y_labels(5)
         .x_desc(&across.title)
         .y_desc(&up.title)
@@ -164,6 +176,7 @@ pub fn shortened(name: &str) -> String {
     shortened_to(name, LONGEST_NAME)
 }
 
+/// [`shortened`], to so many characters.
 pub fn shortened_to(name: &str, characters: usize) -> String {
     let name = name.replace(char::is_control, " ");
     match name.char_indices().nth(characters) {

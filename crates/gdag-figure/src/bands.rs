@@ -3,10 +3,8 @@
 use anyhow::Result;
 use plotters::prelude::*;
 
-use crate::figure::{Area, Axis, COLOURS, INK, chart};
-
-/// The normal quantile of a 95% interval.
-const QUANTILE: f64 = 1.959964;
+use crate::QUANTILE;
+use crate::page::{Area, Axis, COLOURS, INK, chart};
 
 /// A band has at most this many segments, each spanning all its points' intervals.
 const SEGMENTS: usize = 2000;
@@ -68,7 +66,8 @@ impl Bands {
             .map(|point| at(point, point.observed))
             .collect();
         chart.draw_series(dots(&data))?;
-        for (line, colour) in self.lines.iter().zip(COLOURS.iter().cycle()) {
+        let lines = self.lines.iter().map(|line| line.iter().copied().filter(|point| point.mean.is_finite()));
+        for (line, colour) in lines.map(Vec::from_iter).filter(|line| !line.is_empty()).zip(COLOURS.iter().cycle()) {
             let segments = line.chunks(line.len().div_ceil(SEGMENTS).max(1));
             let edge = |side: usize, pick: fn(f64, f64) -> f64| {
                 segments.clone().map(move |points| {

@@ -16,6 +16,7 @@ pub struct Palette {
 }
 
 impl Palette {
+    /// From the least of `values` to the greatest.
     pub fn spanning(
         values: impl IntoIterator<Item = f64>,
         gradient: Gradient,
@@ -28,6 +29,7 @@ impl Palette {
         }
     }
 
+    /// That of `value`, or of the nearer end.
     pub fn colour(&self, value: f64) -> RGBColor {
         if value.is_nan() {
             return MISSING;
