@@ -65,7 +65,11 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
 
     let mut summary = fitted.summary().clone();
     if let Some(shown) = &shown {
-        summary.predicted += if shown.is_new { shown.target.predicted() } else { 0 };
+        summary.predicted += if shown.is_new {
+            shown.target.predicted()
+        } else {
+            0
+        };
         summary.notes.extend_from_slice(shown.target.notes());
     }
     let mut report = Report::of(&summary, serde_json::to_value(&summary)?);
@@ -87,7 +91,9 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
     }
     if let Some(groups) = &arguments.hold_out {
         let solver = arguments.solver.solver(cancellation);
-        let scores = fitted.regression().validate(groups, arguments.folds as usize, &solver);
+        let scores = fitted
+            .regression()
+            .validate(groups, arguments.folds as usize, &solver);
         let scores = scores.map_err(blame)?;
         report.json("held_out", serde_json::to_value(scores)?);
         report.row([scores.to_string()]);

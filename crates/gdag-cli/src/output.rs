@@ -124,7 +124,9 @@ fn ordinary_file(path: &Path, standard: fn() -> io::Result<Handle>) -> Option<Ha
 
 /// The format that the name of a figure's file asks for.
 pub fn figure_format(plot: &Path) -> Result<Format> {
-    let format = plot.extension().and_then(|end| Format::of_extension(end.to_str()?));
+    let format = plot
+        .extension()
+        .and_then(|end| Format::of_extension(end.to_str()?));
     format.context("a figure is a PNG or SVG file; give --plot a name that ends in .png or .svg")
 }
 

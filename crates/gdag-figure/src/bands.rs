@@ -66,8 +66,15 @@ impl Bands {
             .map(|point| at(point, point.observed))
             .collect();
         chart.draw_series(dots(&data))?;
-        let lines = self.lines.iter().map(|line| line.iter().copied().filter(|point| point.mean.is_finite()));
-        for (line, colour) in lines.map(Vec::from_iter).filter(|line| !line.is_empty()).zip(COLOURS.iter().cycle()) {
+        let lines = self
+            .lines
+            .iter()
+            .map(|line| line.iter().copied().filter(|point| point.mean.is_finite()));
+        for (line, colour) in lines
+            .map(Vec::from_iter)
+            .filter(|line| !line.is_empty())
+            .zip(COLOURS.iter().cycle())
+        {
             let segments = line.chunks(line.len().div_ceil(SEGMENTS).max(1));
             let edge = |side: usize, pick: fn(f64, f64) -> f64| {
                 segments.clone().map(move |points| {

@@ -59,12 +59,21 @@ impl Panel {
 ///
 /// # Errors
 /// If the fit's solver fails.
-pub fn draw(fitted: &mut Fitted, new: Option<(&Target, &Answer)>, format: Format) -> Result<Vec<u8>> {
+pub fn draw(
+    fitted: &mut Fitted,
+    new: Option<(&Target, &Answer)>,
+    format: Format,
+) -> Result<Vec<u8>> {
     let mut query = Query::default();
     query.residuals = true;
     let target = fitted.regression().target(None, &query)?;
     let answer = fitted.answer(&target)?;
-    let data = Rows::new(fitted.regression(), &target, &answer, fitted.regression().response());
+    let data = Rows::new(
+        fitted.regression(),
+        &target,
+        &answer,
+        fitted.regression().response(),
+    );
     let new = new.map(|(target, answer)| Rows::new(fitted.regression(), target, answer, &[]));
     let residuals = answer.column("residual").unwrap_or_default();
 
@@ -88,22 +97,40 @@ pub fn draw(fitted: &mut Fitted, new: Option<(&Target, &Answer)>, format: Format
     lay_out(format, [&summary.formula, &caption], &wide, &panels)
 }
 
-fn lay_out(format: Format, [title, caption]: [&str; 2], wide: &[Panel], narrow: &[Panel]) -> Result<Vec<u8>> {
+fn lay_out(
+    format: Format,
+    [title, caption]: [&str; 2],
+    wide: &[Panel],
+    narrow: &[Panel],
+) -> Result<Vec<u8>> {
     let rows = wide.len() + narrow.len() / 2;
-    page::render(format, (WIDTH, TITLE_HEIGHT + ROW_HEIGHT * rows as u32), |page| {
-        let title = shortened_to(title, LONGEST_TITLE);
-        let size = if title.len() > LONGEST_TITLE / 2 { 32 } else { 46 };
-        page.draw_text(&title, &heading(size), (30, 24))?;
-        page.draw_text(caption, &label(28), (30, 76))?;
-        let rows = page.margin(TITLE_HEIGHT, 0, 0, 0).split_evenly((rows, 1));
-        let (first, later) = rows.split_at(wide.len());
-        let halves = later.iter().flat_map(|row| row.split_evenly((1, 2)));
-        for (area, panel) in first.iter().cloned().chain(halves).zip(wide.iter().chain(narrow)) {
-            area.draw_text(&shortened_to(&panel.title, 64), &heading(32), (30, 6))?;
-            (panel.draw)(&area.margin(56, 20, 0, 50))?;
-        }
-        Ok(())
-    })
+    page::render(
+        format,
+        (WIDTH, TITLE_HEIGHT + ROW_HEIGHT * rows as u32),
+        |page| {
+            let title = shortened_to(title, LONGEST_TITLE);
+            let size = if title.len() > LONGEST_TITLE / 2 {
+                32
+            } else {
+                46
+            };
+            page.draw_text(&title, &heading(size), (30, 24))?;
+            page.draw_text(caption, &label(28), (30, 76))?;
+            let rows = page.margin(TITLE_HEIGHT, 0, 0, 0).split_evenly((rows, 1));
+            let (first, later) = rows.split_at(wide.len());
+            let halves = later.iter().flat_map(|row| row.split_evenly((1, 2)));
+            for (area, panel) in first
+                .iter()
+                .cloned()
+                .chain(halves)
+                .zip(wide.iter().chain(narrow))
+            {
+                area.draw_text(&shortened_to(&panel.title, 64), &heading(32), (30, 6))?;
+                (panel.draw)(&area.margin(56, 20, 0, 50))?;
+            }
+            Ok(())
+        },
+    )
 }
 
 fn numbers(coordinate: &Coordinate) -> Option<&[f64]> {

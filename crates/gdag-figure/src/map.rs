@@ -38,8 +38,14 @@ impl Map {
         }
         let axes = [0, 1].map(|own| axis(coordinates[own], cells.iter().map(|cell| cell.0[own])));
         let latitude = axes[1].value((axes[1].range.start + axes[1].range.end) / 2.0);
-        let aspect = if is_geographic { latitude.to_radians().cos() } else { 1.0 };
-        let has_times = coordinates.iter().any(|own| matches!(own.values, Values::Times(_)));
+        let aspect = if is_geographic {
+            latitude.to_radians().cos()
+        } else {
+            1.0
+        };
+        let has_times = coordinates
+            .iter()
+            .any(|own| matches!(own.values, Values::Times(_)));
         let shape = aspect * axes[0].span() / axes[1].span();
         Self {
             aspect: (!has_times && (0.05..20.0).contains(&shape)).then_some(aspect),
@@ -57,7 +63,11 @@ impl Map {
     }
 
     pub fn deviations(values: Vec<f64>) -> Palette {
-        Palette::spanning(ends(values).into_iter().flat_map(|end| [end, -end]), RED_BLUE, true)
+        Palette::spanning(
+            ends(values).into_iter().flat_map(|end| [end, -end]),
+            RED_BLUE,
+            true,
+        )
     }
 
     pub fn panel(self, title: String, palette: Palette) -> Panel {
@@ -68,7 +78,11 @@ impl Map {
         let [columns, rows] = [0, 1].map(|axis| self.lines(axis));
         let is_grid = columns.len().saturating_mul(rows.len()) <= SPARSEST_GRID * self.cells.len();
         let padded = |axis: usize, lines: &[f64]| {
-            let share = if is_grid { 0.5 / (lines.len().max(2) - 1) as f64 } else { 0.03 };
+            let share = if is_grid {
+                0.5 / (lines.len().max(2) - 1) as f64
+            } else {
+                0.03
+            };
             self.axes[axis].clone().padded(share)
         };
         let (across, up) = (padded(0, &columns), padded(1, &rows));
@@ -80,12 +94,16 @@ impl Map {
             let (columns, rows) = (Edges::new(columns), Edges::new(rows));
             chart.draw_series(self.cells.iter().map(|&([x, y], value)| {
                 let ([left, right], [low, high]) = (columns.around(x), rows.around(y));
-                Rectangle::new([at([left, low]), at([right, high])], palette.colour(value).filled())
+                Rectangle::new(
+                    [at([left, low]), at([right, high])],
+                    palette.colour(value).filled(),
+                )
             }))?;
             return Ok(());
         }
         let radius = (150.0 / (self.cells.len() as f64).sqrt()).clamp(2.0, 12.0) as u32;
-        let dot = |&(place, value): &_| Circle::new(at(place), radius, palette.colour(value).filled());
+        let dot =
+            |&(place, value): &_| Circle::new(at(place), radius, palette.colour(value).filled());
         chart.draw_series(self.cells.iter().map(dot))?;
         let outlines = self.cells.iter().filter(|_| radius > 4);
         chart.draw_series(outlines.map(|cell| Circle::new(at(cell.0), radius, FAINT_INK)))?;
@@ -95,12 +113,16 @@ impl Map {
     /// The largest part of `area` that gives the map its aspect, and the part for the key beside it.
     fn frame<'a>(&self, area: &Area<'a>, [across, up]: [&Axis; 2]) -> (Area<'a>, Area<'a>) {
         let (room, size) = ((10 + up.room()[1], across.room()[0]), area.dim_in_pixel());
-        let (mut width, mut height) = (f64::from(size.0 - KEY - room.0), f64::from(size.1 - room.1));
+        let (mut width, mut height) =
+            (f64::from(size.0 - KEY - room.0), f64::from(size.1 - room.1));
         if let Some(shape) = self.aspect.map(|aspect| aspect * across.span() / up.span()) {
             (width, height) = (width.min(height * shape), height.min(width / shape));
         }
         let (map, rest) = area.split_horizontally(room.0 + width as u32);
-        (map.split_vertically(room.1 + height as u32).0, rest.split_horizontally(KEY).0)
+        (
+            map.split_vertically(room.1 + height as u32).0,
+            rest.split_horizontally(KEY).0,
+        )
     }
 
     /// The distinct coordinates along an `axis`, ascending.
@@ -123,15 +145,27 @@ impl Edges {
     fn new(lines: Vec<f64>) -> Self {
         let mut gaps = Vec::from_iter(lines.windows(2).map(|pair| pair[1] - pair[0]));
         gaps.sort_by(f64::total_cmp);
-        let widest = gaps.get(gaps.len() / 2).map_or(f64::MAX, |usual| 1.4 * usual);
+        let widest = gaps
+            .get(gaps.len() / 2)
+            .map_or(f64::MAX, |usual| 1.4 * usual);
         Self { lines, widest }
     }
 
     fn around(&self, value: f64) -> [f64; 2] {
         let at = self.lines.partition_point(|&line| line <= value).max(1) - 1;
-        let gap = |other: Option<&f64>| other.map_or(f64::MAX, |other| (other - self.lines[at]).abs());
-        let gaps = [gap(self.lines.get(at.wrapping_sub(1))), gap(self.lines.get(at + 1))];
-        let [below, above] = gaps.map(|gap| if gap > self.widest { self.widest / 1.4 } else { gap });
+        let gap =
+            |other: Option<&f64>| other.map_or(f64::MAX, |other| (other - self.lines[at]).abs());
+        let gaps = [
+            gap(self.lines.get(at.wrapping_sub(1))),
+            gap(self.lines.get(at + 1)),
+        ];
+        let [below, above] = gaps.map(|gap| {
+            if gap > self.widest {
+                self.widest / 1.4
+            } else {
+                gap
+            }
+        });
         [self.lines[at] - below / 2.0, self.lines[at] + above / 2.0]
     }
 }
@@ -140,7 +174,9 @@ impl Edges {
 fn join_at_date_line(cells: &mut [([f64; 2], f64)]) {
     let span = |turn: fn(f64) -> f64| Axis::over(cells.iter().map(|cell| turn(cell.0[0]))).span();
     if span(|east| east.rem_euclid(360.0)) < 0.75 * span(|east| east) {
-        cells.iter_mut().for_each(|cell| cell.0[0] = cell.0[0].rem_euclid(360.0));
+        cells
+            .iter_mut()
+            .for_each(|cell| cell.0[0] = cell.0[0].rem_euclid(360.0));
     }
 }
 

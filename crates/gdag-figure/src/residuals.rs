@@ -20,7 +20,9 @@ pub fn panels(means: &[f64], residuals: &[f64]) -> [Panel; 2] {
     sorted.sort_by(f64::total_cmp);
     [
         Panel::new("Quantile residuals", move |area| scatter(area, &pairs)),
-        Panel::new("Residuals against normal quantiles", move |area| quantiles(area, &sorted)),
+        Panel::new("Residuals against normal quantiles", move |area| {
+            quantiles(area, &sorted)
+        }),
     ]
 }
 
@@ -46,13 +48,26 @@ fn quantiles(area: &Area<'_>, sorted: &[f64]) -> Result<()> {
     let (count, stride) = (sorted.len(), sorted.len().div_ceil(QUANTILES).max(1));
     let is_shown = |&rank: &usize| rank % stride == 0 || rank.min(count - rank) < QUANTILES / 2;
     let normal = |rank: usize| SQRT_2 * erf_inv((2 * rank + 1) as f64 / count as f64 - 1.0);
-    let pairs = Vec::from_iter((0..count).filter(is_shown).map(|rank| (normal(rank), sorted[rank])));
-    let across = Axis::over(pairs.iter().map(|pair| pair.0)).padded(0.03).titled("normal quantile");
+    let pairs = Vec::from_iter(
+        (0..count)
+            .filter(is_shown)
+            .map(|rank| (normal(rank), sorted[rank])),
+    );
+    let across = Axis::over(pairs.iter().map(|pair| pair.0))
+        .padded(0.03)
+        .titled("normal quantile");
     let up = Axis::over(pairs.iter().flat_map(|pair| [pair.0, pair.1])).padded(0.03);
     let mut chart = chart(area, &across, &up)?;
     let at = |&(x, y): &(f64, f64)| (across.place(x), up.place(y));
-    let diagonal = pairs.first().into_iter().chain(pairs.last()).map(|pair| at(&(pair.0, pair.0)));
-    chart.draw_series([PathElement::new(Vec::from_iter(diagonal), COLOURS[0].stroke_width(2))])?;
+    let diagonal = pairs
+        .first()
+        .into_iter()
+        .chain(pairs.last())
+        .map(|pair| at(&(pair.0, pair.0)));
+    chart.draw_series([PathElement::new(
+        Vec::from_iter(diagonal),
+        COLOURS[0].stroke_width(2),
+    )])?;
     chart.draw_series(dots(&Vec::from_iter(pairs.iter().map(at))))?;
     Ok(())
 }

@@ -25,7 +25,12 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub fn new(regression: &Regression, target: &Target, answer: &Answer, readings: &[f64]) -> Self {
+    pub fn new(
+        regression: &Regression,
+        target: &Target,
+        answer: &Answer,
+        readings: &[f64],
+    ) -> Self {
         let column = |name| answer.column(name).map(<[f64]>::to_vec);
         let means = column("fitted").unwrap_or_default();
         let differs = |own: &Vec<f64>| own.iter().zip(&means).any(|(a, b)| (a - b).abs() > 0.0);
@@ -52,7 +57,11 @@ impl Rows {
         rows.sort_by(|a, b| time(a).total_cmp(&time(b)));
         let all = Vec::from_iter(rows.chunk_by(|a, b| time(a) == time(b)));
         if !self.readings.is_empty() {
-            return Vec::from_iter(all.iter().max_by_key(|own| own.len()).map(|own| own.to_vec()));
+            return Vec::from_iter(
+                all.iter()
+                    .max_by_key(|own| own.len())
+                    .map(|own| own.to_vec()),
+            );
         }
         let count = all.len().min(MOST_TIMES);
         Vec::from_iter((0..count).map(|at| all[at * (all.len() - 1) / (count - 1).max(1)].to_vec()))
@@ -63,18 +72,33 @@ impl Rows {
         let (Some([across, up]), slices) = (&self.places.space, self.slices()) else {
             return Vec::new();
         };
-        let kind = if self.readings.is_empty() { "Prediction" } else { "Fitted value" };
+        let kind = if self.readings.is_empty() {
+            "Prediction"
+        } else {
+            "Fitted value"
+        };
         let (means, spread) = match &self.responses {
             Some(responses) => (responses, "Its sd on the scale of the model"),
             None => (&self.means, "Its standard deviation"),
         };
-        let (second, title) = (self.exceeds.as_ref()).map_or((&self.sds, spread), |own| (own, "The chance that it exceeds the limit"));
-        let shown = |values: &[f64]| Vec::from_iter(slices.iter().flatten().map(|&row| values[row]));
+        let (second, title) = (self.exceeds.as_ref()).map_or((&self.sds, spread), |own| {
+            (own, "The chance that it exceeds the limit")
+        });
+        let shown =
+            |values: &[f64]| Vec::from_iter(slices.iter().flatten().map(|&row| values[row]));
         let mut panels = Vec::new();
         for rows in slices.iter().filter(|rows| rows.len() > 2) {
             let time = self.places.time.iter();
-            let when = String::from_iter(time.map(|own| format!(" at {} = {}", own.name, own.values.label(rows[0]))));
-            let map = |values: &[f64]| Map::new([across, up], self.places.is_geographic, rows.iter().map(|&row| ([row, row], values[row])));
+            let when = String::from_iter(
+                time.map(|own| format!(" at {} = {}", own.name, own.values.label(rows[0]))),
+            );
+            let map = |values: &[f64]| {
+                Map::new(
+                    [across, up],
+                    self.places.is_geographic,
+                    rows.iter().map(|&row| ([row, row], values[row])),
+                )
+            };
             panels.push(map(means).panel(format!("{kind}{when}"), Map::levels(shown(means))));
             panels.push(map(second).panel(title.into(), Map::spreads(shown(second))));
         }
@@ -87,7 +111,11 @@ impl Rows {
             across,
             mean: self.means[row],
             sd: self.sds[row],
-            observed: *self.readings.get(row).filter(|_| is_comparable).unwrap_or(&f64::NAN),
+            observed: *self
+                .readings
+                .get(row)
+                .filter(|_| is_comparable)
+                .unwrap_or(&f64::NAN),
         }
     }
 
@@ -111,7 +139,10 @@ impl Rows {
             lines.extend(new.lines().into_iter().take(COLOURS.len() / 2));
             title += ", then predictions";
         }
-        let bands = Bands::along(axis(time, lines.iter().flatten().map(|point| point.across)), lines);
+        let bands = Bands::along(
+            axis(time, lines.iter().flatten().map(|point| point.across)),
+            lines,
+        );
         Panel::new(title, move |area| bands.draw(area))
     }
 
@@ -125,7 +156,9 @@ impl Rows {
             }
         }
         let mut lines = Vec::from_iter(lines.into_values());
-        lines.iter_mut().for_each(|line| line.sort_by(|a, b| a.across.total_cmp(&b.across)));
+        lines
+            .iter_mut()
+            .for_each(|line| line.sort_by(|a, b| a.across.total_cmp(&b.across)));
         lines.sort_by_key(|line| std::cmp::Reverse(line.len()));
         lines
     }

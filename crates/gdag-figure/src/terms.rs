@@ -35,9 +35,23 @@ pub fn panels(fitted: &mut Fitted, rows: &Rows) -> Result<Vec<Panel>> {
             component,
             estimates,
         };
-        let numeric = Vec::from_iter(term.coordinates.iter().copied().filter(|own| numbers(own.1).is_some()));
-        let named = |wanted: &Coordinate| numeric.iter().copied().find(|own| own.1.name == wanted.name);
-        let space = rows.places.space.as_ref().and_then(|[across, up]| Some([named(across)?, named(up)?]));
+        let numeric = Vec::from_iter(
+            term.coordinates
+                .iter()
+                .copied()
+                .filter(|own| numbers(own.1).is_some()),
+        );
+        let named = |wanted: &Coordinate| {
+            numeric
+                .iter()
+                .copied()
+                .find(|own| own.1.name == wanted.name)
+        };
+        let space = rows
+            .places
+            .space
+            .as_ref()
+            .and_then(|[across, up]| Some([named(across)?, named(up)?]));
         match (space, &numeric[..]) {
             (Some(space), _) => panels.extend(term.maps(space, rows, rows.places.is_geographic)),
             (None, &[across, up, ..]) => panels.extend(term.maps([across, up], rows, false)),
@@ -58,12 +72,18 @@ impl Term<'_> {
     }
 
     fn label(&self, offset: usize, (dimension, coordinate): Along<'_>) -> String {
-        coordinate.values.label(self.component.index(offset, dimension))
+        coordinate
+            .values
+            .label(self.component.index(offset, dimension))
     }
 
     fn others(&self, shown: &[Along<'_>]) -> Vec<Along<'_>> {
         let is_shown = |own: &Along<'_>| shown.iter().any(|other| std::ptr::eq(other.1, own.1));
-        self.coordinates.iter().copied().filter(|own| !is_shown(own)).collect()
+        self.coordinates
+            .iter()
+            .copied()
+            .filter(|own| !is_shown(own))
+            .collect()
     }
 
     /// A panel for each coefficient of random effects, or one for a field.
@@ -79,9 +99,13 @@ impl Term<'_> {
                 mean: self.estimates.means[offset],
                 sd: self.estimates.sds[offset],
             };
-            let coefficient = coefficients.map_or(String::new(), |all| format!(": {}", all.label(first)));
+            let coefficient =
+                coefficients.map_or(String::new(), |all| format!(": {}", all.label(first)));
             let groups = self.offsets().skip(first).step_by(count).map(interval);
-            intervals::panel(shortened(&format!("{}{coefficient}", self.component.name())), groups.collect())
+            intervals::panel(
+                shortened(&format!("{}{coefficient}", self.component.name())),
+                groups.collect(),
+            )
         };
         (0..count.min(MOST_COEFFICIENTS)).map(panel).collect()
     }
@@ -107,7 +131,10 @@ impl Term<'_> {
         } else if groups > lines.len() {
             title += &format!(", {} of {groups}", lines.len());
         }
-        let bands = Bands::along(axis(along.1, lines.iter().flatten().map(|own| own.across)), lines);
+        let bands = Bands::along(
+            axis(along.1, lines.iter().flatten().map(|own| own.across)),
+            lines,
+        );
         Ok(Panel::new(title, move |area| bands.draw(area)))
     }
 
@@ -117,18 +144,25 @@ impl Term<'_> {
         const BATCH: usize = 8;
         let count = points.len() as f64;
         let level = points.iter().map(|point| point.mean).sum::<f64>() / count;
-        points.iter_mut().for_each(|point| (point.mean, point.sd) = (point.mean - level, 0.0));
+        points
+            .iter_mut()
+            .for_each(|point| (point.mean, point.sd) = (point.mean - level, 0.0));
         let (_, mut posterior) = fitted.posterior()?;
         let mut rng = gdag::seeded(0);
         for _ in 0..BATCHES {
             for draw in posterior.samples(BATCH, &mut rng)? {
-                let values = self.offsets().map(|offset| draw.value(self.component.value(offset)));
+                let values = self
+                    .offsets()
+                    .map(|offset| draw.value(self.component.value(offset)));
                 let values = values.collect::<gdag::Result<Vec<_>>>()?;
                 let level = values.iter().sum::<f64>() / count;
-                (points.iter_mut().zip(values)).for_each(|(point, own)| point.sd += (own - level - point.mean).powi(2));
+                (points.iter_mut().zip(values))
+                    .for_each(|(point, own)| point.sd += (own - level - point.mean).powi(2));
             }
         }
-        points.iter_mut().for_each(|point| point.sd = (point.sd / (BATCHES * BATCH) as f64).sqrt());
+        points
+            .iter_mut()
+            .for_each(|point| point.sd = (point.sd / (BATCHES * BATCH) as f64).sqrt());
         Ok(())
     }
 
@@ -142,24 +176,41 @@ impl Term<'_> {
             if let Some((time, row)) = time.filter(|own| own.0.name == other.1.name) {
                 let wanted = numbers(time).map_or(0.0, |all| all[row]);
                 let gap = |offset: &usize| (self.number(*offset, other) - wanted).abs();
-                chosen = offsets.iter().copied().min_by(|a, b| gap(a).total_cmp(&gap(b))).unwrap_or(chosen);
+                chosen = offsets
+                    .iter()
+                    .copied()
+                    .min_by(|a, b| gap(a).total_cmp(&gap(b)))
+                    .unwrap_or(chosen);
             }
             let label = self.label(chosen, other);
             let values = &other.1.values;
-            let is_chosen = Vec::from_iter((0..values.len()).map(|index| values.label(index) == label));
+            let is_chosen =
+                Vec::from_iter((0..values.len()).map(|index| values.label(index) == label));
             offsets.retain(|&offset| is_chosen[self.component.index(offset, other.0)]);
             slices += &format!(" at {} = {label}", other.1.name);
         }
         let map = |all: &[f64]| {
-            let cell = |&offset: &usize| (space.map(|own| self.component.index(offset, own.0)), all[offset]);
-            Map::new(space.map(|own| own.1), is_geographic, offsets.iter().map(cell))
+            let cell = |&offset: &usize| {
+                (
+                    space.map(|own| self.component.index(offset, own.0)),
+                    all[offset],
+                )
+            };
+            Map::new(
+                space.map(|own| own.1),
+                is_geographic,
+                offsets.iter().map(cell),
+            )
         };
         let shown = |all: &[f64]| offsets.iter().map(|&offset| all[offset]).collect();
         let ComponentEstimates { means, sds, .. } = self.estimates;
         let title = format!("{}{slices}", shortened(self.component.name()));
         vec![
             map(means).panel(title, Map::deviations(shown(means))),
-            map(sds).panel("That term's standard deviation".into(), Map::spreads(shown(sds))),
+            map(sds).panel(
+                "That term's standard deviation".into(),
+                Map::spreads(shown(sds)),
+            ),
         ]
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use gdag_figure::Format;
-use gdag_formula::{Answer, Component, Prediction, Query, Target, Values};
+use gdag_formula::{Answer, Component, Query, Target, Values};
 use numpy::{IntoPyArray, ToPyArray};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -23,18 +23,11 @@ type Coordinate = (String, bool, Py<PyAny>);
 /// A component's name, the coordinates of each dimension, and its values' means and sds.
 type Estimated<'py> = (String, Vec<Vec<Coordinate>>, Array<'py>, Array<'py>);
 
-/// Rows' means and sds, and notes on any that have none.
-pub type Predicted<'py> = (Array<'py>, Array<'py>, Vec<String>);
-
-pub fn predicted(py: Python<'_>, rows: Prediction) -> Predicted<'_> {
-    (
-        rows.means.into_pyarray(py),
-        rows.sds.into_pyarray(py),
-        rows.notes,
-    )
-}
-
-fn answer_at_estimates(fitted: &mut gdag_formula::Fitted, new: Option<&Frame>, query: &Query) -> gdag_formula::Result<(Target, Answer)> {
+fn answer_at_estimates(
+    fitted: &mut gdag_formula::Fitted,
+    new: Option<&Frame>,
+    query: &Query,
+) -> gdag_formula::Result<(Target, Answer)> {
     let target = fitted.regression().target(new.map(|new| &new.0), query)?;
     fitted.answer(&target).map(|answer| (target, answer))
 }
@@ -150,28 +143,39 @@ impl Fitted {
     }
 
     /// Answers a query, given as JSON, about the `new` rows or else the data's.
-    fn answer<'py>(&self, py: Python<'py>, new: Option<&Frame>, query: &str) -> Result<Answered<'py>> {
+    fn answer<'py>(
+        &self,
+        py: Python<'py>,
+        new: Option<&Frame>,
+        query: &str,
+    ) -> Result<Answered<'py>> {
         let query = answer::query(query)?;
         let found = self.ask(py, |fitted| answer_at_estimates(fitted, new, &query))?;
         Ok(answered(py, found))
     }
 
     /// The bytes of a file with this `extension`.
-    fn plot<'py>(&self, py: Python<'py>, new: Option<&Frame>, query: &str, extension: &str) -> Result<Bound<'py, PyBytes>> {
-        let format = Format::of_extension(extension).ok_or_else(|| invalid("a figure's name must end in .png or .svg"))?;
+    fn plot<'py>(
+        &self,
+        py: Python<'py>,
+        new: Option<&Frame>,
+        query: &str,
+        extension: &str,
+    ) -> Result<Bound<'py, PyBytes>> {
+        let format = Format::of_extension(extension)
+            .ok_or_else(|| invalid("a figure's name must end in .png or .svg"))?;
         let query = answer::query(query)?;
         let figure = self.ask(py, |fitted| {
-            let found = new.map(|_| answer_at_estimates(fitted, new, &query)).transpose()?;
-            Ok(gdag_figure::draw(fitted, found.as_ref().map(|own| (&own.0, &own.1)), format))
+            let found = new
+                .map(|_| answer_at_estimates(fitted, new, &query))
+                .transpose()?;
+            Ok(gdag_figure::draw(
+                fitted,
+                found.as_ref().map(|own| (&own.0, &own.1)),
+                format,
+            ))
         })?;
         Ok(PyBytes::new(py, &figure.map_err(invalid)?))
-    }
-
-    /// The scores, as JSON.
-    fn validate(&self, py: Python<'_>, hold_out: &str, folds: usize, solver: &Solver) -> Result<String> {
-        let solver = solver.another(&self.job);
-        let scores = self.ask(py, move |fitted| fitted.regression().validate(hold_out, folds, &solver))?;
-        serde_json::to_string(&scores).map_err(invalid)
     }
 
     fn components<'py>(&self, py: Python<'py>) -> Result<Vec<Estimated<'py>>> {

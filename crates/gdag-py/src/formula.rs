@@ -4,13 +4,13 @@ use gdag_formula::Regression;
 use pyo3::prelude::*;
 
 use crate::answer::{self, Answered, answered};
-use crate::error::Result;
-use crate::fitted::{Fitted, Predicted, predicted};
+use crate::error::{Result, invalid};
+use crate::fit;
+use crate::fitted::Fitted;
 use crate::frame::Frame;
 use crate::runtime::Job;
 use crate::sampling::{Run, Settings};
 use crate::solver::Solver;
-use crate::fit;
 
 /// Values of the parameters, each with a weight.
 type Points = Vec<(f64, Vec<f64>)>;
@@ -23,7 +23,8 @@ impl Formula {
     #[new]
     fn new(text: &str, settings: Vec<(String, String)>) -> Result<Self> {
         let formula = gdag_formula::Formula::parse(text)?;
-        let set = |formula: gdag_formula::Formula, (key, text): &(String, String)| formula.set(key, text);
+        let set =
+            |formula: gdag_formula::Formula, (key, text): &(String, String)| formula.set(key, text);
         Ok(Self(settings.iter().try_fold(formula, set)?))
     }
 
@@ -41,6 +42,10 @@ impl Formula {
         self.0.predictor_needs(column)
     }
 
+    fn new_rows_need(&self, column: &str) -> bool {
+        self.0.new_rows_need(column)
+    }
+
     fn fit(&self, py: Python<'_>, frame: &Frame, solver: &Solver) -> Result<Fitted> {
         let job = Job::new("Fitting");
         let solver = solver.another(&job);
@@ -51,24 +56,43 @@ impl Formula {
         Ok(Fitted::new(fitted, job))
     }
 
-    /// The likelihood and the `new` rows at these `values`, unless they do not suit the model.
-    fn predict<'py>(
+    /// That at these `values`, or NaN if they do not suit the model.
+    fn log_marginal_likelihood(
         &self,
-        py: Python<'py>,
+        py: Python<'_>,
         frame: &Frame,
         solver: &Solver,
         values: Vec<f64>,
-        new: &Frame,
-    ) -> Result<Option<(f64, Predicted<'py>)>> {
-        let job = Job::new("Predicting");
+    ) -> Result<f64> {
+        let job = Job::new("Conditioning");
         let mut solver = solver.another(&job);
-        let found = job.run(py, || {
+        job.run(py, || {
             let regression = Regression::new(&self.0, &frame.0)?;
-            let suits = regression.model().parameters().len() == values.len();
-            let predict = || regression.predict_rows(&[(1.0, values)], &new.0, &mut solver);
-            Ok(suits.then(predict).transpose()?)
+            let model = regression.model();
+            Ok(match model.parameters().len() == values.len() {
+                true => solver
+                    .posterior_at(model, &values)?
+                    .log_marginal_likelihood(),
+                false => f64::NAN,
+            })
+        })
+    }
+
+    /// The scores, as JSON.
+    fn validate(
+        &self,
+        py: Python<'_>,
+        frame: &Frame,
+        solver: &Solver,
+        hold_out: &str,
+        folds: usize,
+    ) -> Result<String> {
+        let job = Job::new("Validating");
+        let solver = solver.another(&job);
+        let scores = job.run(py, || {
+            Ok(Regression::new(&self.0, &frame.0)?.validate(hold_out, folds, &solver)?)
         })?;
-        Ok(found.map(|found| (found.log_marginal_likelihood, predicted(py, found))))
+        serde_json::to_string(&scores).map_err(invalid)
     }
 
     /// Answers a query, given as JSON, under a mixture of `points`.
@@ -93,7 +117,13 @@ impl Formula {
     }
 
     /// The run, the notes, and the draws of the parameters that predictions average over.
-    fn sample(&self, py: Python<'_>, frame: &Frame, solver: &Solver, settings: Settings) -> Result<(Run, Vec<String>, Points)> {
+    fn sample(
+        &self,
+        py: Python<'_>,
+        frame: &Frame,
+        solver: &Solver,
+        settings: Settings,
+    ) -> Result<(Run, Vec<String>, Points)> {
         let job = Job::new("Sampling");
         let mut solver = solver.another(&job);
         let (sampled, summary, notes) = job.run(py, || {

@@ -10,7 +10,7 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::fill::Filled;
 use super::sea::{CREDIT, LATITUDE, LONGITUDE, Steps, TIME, calendar};
-use gdag_figure::page::{self, Area, Format, FAINT_INK, Palette, heading, label};
+use gdag_figure::page::{self, Area, FAINT_INK, Format, Palette, heading, label};
 
 const SIZE: (u32, u32) = (2000, 1300);
 

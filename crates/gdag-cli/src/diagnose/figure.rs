@@ -6,7 +6,9 @@ use gdag::sampling::{Draws, Summary, Variable};
 use plotters::prelude::*;
 
 use super::density;
-use gdag_figure::page::{self, Area, Format, Axis, COLOURS, Chart, chart, heading, label, shortened};
+use gdag_figure::page::{
+    self, Area, Axis, COLOURS, Chart, Format, chart, heading, label, shortened,
+};
 
 const WIDTH: u32 = 1800;
 const TRACE_WIDTH: u32 = 1200;
@@ -16,7 +18,12 @@ const ROW_HEIGHT: u32 = 270;
 const TRIMMED: f64 = 0.002;
 
 /// The figure, as the bytes of a file.
-pub fn draw(draws: &Draws, summary: &Summary, variables: &[&Variable], format: Format) -> Result<Vec<u8>> {
+pub fn draw(
+    draws: &Draws,
+    summary: &Summary,
+    variables: &[&Variable],
+    format: Format,
+) -> Result<Vec<u8>> {
     let height = TITLE_HEIGHT + ROW_HEIGHT * variables.len() as u32;
     page::render(format, (WIDTH, height), |page| {
         let verdict = match summary.converged() {

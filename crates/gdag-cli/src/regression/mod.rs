@@ -58,13 +58,18 @@ impl FormulaOptions {
         kept: Option<&str>,
     ) -> Result<(Regression, Option<Shown>)> {
         let check = |input: &PathBuf| output::check_all(outputs, input);
-        [&self.data].into_iter().chain(&self.predict).try_for_each(check)?;
+        [&self.data]
+            .into_iter()
+            .chain(&self.predict)
+            .try_for_each(check)?;
         let mut formula = kept.into_iter().try_fold(self.formula()?, Formula::keep)?;
         if let (Some(query), None) = (query, &self.predict) {
             formula = query.added_to(formula)?;
         }
         let _reading = progress::spinner("Reading");
-        let built = self.read(&formula, query).map_err(|error| self.blame(error))?;
+        let built = self
+            .read(&formula, query)
+            .map_err(|error| self.blame(error))?;
         built.0.frame().files().iter().try_for_each(check)?;
         Ok(built)
     }
@@ -78,7 +83,11 @@ impl FormulaOptions {
         anyhow::Error::new(error).context(new.unwrap_or(&self.data).display().to_string())
     }
 
-    fn read(&self, formula: &Formula, query: Option<&Query>) -> gdag_formula::Result<(Regression, Option<Shown>)> {
+    fn read(
+        &self,
+        formula: &Formula,
+        query: Option<&Query>,
+    ) -> gdag_formula::Result<(Regression, Option<Shown>)> {
         let data = read_file(&self.data)?;
         let new = self.predict.as_ref().map(read_file).transpose();
         let new = new.map_err(Error::in_new_rows)?;
@@ -88,7 +97,9 @@ impl FormulaOptions {
         }
         let (is_new, text) = (new.is_some(), query.map(|_| new.unwrap_or(data)));
         let regression = Regression::new(formula, &frame)?;
-        let shown = query.zip(text).map(|(query, text)| Shown::new(&regression, text, is_new, query));
+        let shown = query
+            .zip(text)
+            .map(|(query, text)| Shown::new(&regression, text, is_new, query));
         let shown = shown.transpose()?;
         Ok((regression, shown))
     }

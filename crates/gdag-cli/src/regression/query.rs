@@ -25,7 +25,12 @@ pub struct QueryOptions {
     #[arg(long, requires = "fitted_rows")]
     intervals: bool,
     /// Add the chances that the mean and a new reading exceed this, on the data's scale
-    #[arg(long, value_name = "LIMIT", allow_negative_numbers = true, requires = "fitted_rows")]
+    #[arg(
+        long,
+        value_name = "LIMIT",
+        allow_negative_numbers = true,
+        requires = "fitted_rows"
+    )]
     exceeds: Option<f64>,
     /// Add quantile residuals, which are standard normal if the model is right
     #[arg(long, requires = "fitted_rows")]
@@ -83,9 +88,15 @@ pub struct Shown {
 
 impl Shown {
     /// The rows of the table in `text`, which is the regression's own unless it `is_new`.
-    pub fn new(regression: &Regression, text: Vec<u8>, is_new: bool, query: &Query) -> gdag_formula::Result<Self> {
+    pub fn new(
+        regression: &Regression,
+        text: Vec<u8>,
+        is_new: bool,
+        query: &Query,
+    ) -> gdag_formula::Result<Self> {
         let formula = regression.formula().clone();
-        let read = || regression.read_rows(&formula.table(&text).map_err(Error::in_new_rows)?, query);
+        let read =
+            || regression.read_rows(&formula.table(&text).map_err(Error::in_new_rows)?, query);
         let new = is_new.then(read).transpose()?;
         let target = regression.target(new.as_ref(), query)?;
         if is_new && target.predicted() == 0 {
@@ -110,14 +121,22 @@ impl Shown {
     ) -> Result<()> {
         if let Some(path) = rows {
             let table = self.formula.table(&self.text)?;
-            output::write_whole(path, cancellation, |file| fitted_table::write(file, &table, &answer.columns))?;
+            output::write_whole(path, cancellation, |file| {
+                fitted_table::write(file, &table, &answer.columns)
+            })?;
         }
         let Some(answer) = &answer.groups else {
             return Ok(());
         };
         report_groups(answer, report);
         let text = |path| {
-            let lines = cells(answer, |number| if number.is_nan() { String::new() } else { number.to_string() });
+            let lines = cells(answer, |number| {
+                if number.is_nan() {
+                    String::new()
+                } else {
+                    number.to_string()
+                }
+            });
             let mut text = String::new();
             for line in lines {
                 for (index, cell) in line.iter().enumerate() {
@@ -133,25 +152,44 @@ impl Shown {
 
 /// The header, and then a line for each group.
 fn cells(answer: &GroupAnswer, number: fn(f64) -> String) -> impl Iterator<Item = Vec<String>> {
-    let GroupAnswer { labels, columns, .. } = answer;
-    let names = labels.iter().map(|own| &own.name).chain(columns.iter().map(|own| &own.0));
+    let GroupAnswer {
+        labels, columns, ..
+    } = answer;
+    let names = labels
+        .iter()
+        .map(|own| &own.name)
+        .chain(columns.iter().map(|own| &own.0));
     let line = move |group: usize| {
         let numbers = columns.iter().map(|own| number(own.1[group]));
-        labels.iter().map(|own| own.values.label(group)).chain(numbers).collect()
+        labels
+            .iter()
+            .map(|own| own.values.label(group))
+            .chain(numbers)
+            .collect()
     };
-    [names.cloned().collect()].into_iter().chain((0..columns[0].1.len()).map(line))
+    [names.cloned().collect()]
+        .into_iter()
+        .chain((0..columns[0].1.len()).map(line))
 }
 
 fn report_groups(answer: &GroupAnswer, report: &mut Report) {
     let count = answer.columns[0].1.len();
     report.row([""]);
-    cells(answer, rounded).take(1 + MOST_PRINTED).for_each(|line| report.row(line));
+    cells(answer, rounded)
+        .take(1 + MOST_PRINTED)
+        .for_each(|line| report.row(line));
     if count > MOST_PRINTED {
         report.row([format!("... and {} more", count - MOST_PRINTED)]);
     }
     let object = |group: usize| {
-        let labels = answer.labels.iter().map(|own| (own.name.clone(), own.values.label(group).into()));
-        let numbers = answer.columns.iter().map(|own| (own.0.clone(), own.1[group].into()));
+        let labels = answer
+            .labels
+            .iter()
+            .map(|own| (own.name.clone(), own.values.label(group).into()));
+        let numbers = answer
+            .columns
+            .iter()
+            .map(|own| (own.0.clone(), own.1[group].into()));
         Value::Object(Map::from_iter(labels.chain(numbers)))
     };
     report.json("groups", Vec::from_iter((0..count).map(object)));

@@ -17,8 +17,7 @@ const YEAR: f64 = 365.2425 * DAY;
 const LONGEST_NAME: usize = 40;
 
 /// An area with axes.
-pub type Chart<'a, 'b> =
-    ChartContext<'a, Canvas<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
+pub type Chart<'a, 'b> = ChartContext<'a, Canvas<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
 
 /// A chart's own coordinates count in `unit`s, since plotters finds no ticks on an axis of tiny
 /// numbers, and overflows on one of huge numbers.
@@ -114,7 +113,9 @@ impl Axis {
     /// The pixels that its ticks and title take, as the horizontal axis and as the vertical.
     pub fn room(&self) -> [u32; 2] {
         let wide = if self.ticks == Ticks::Times { 150 } else { 110 };
-        [36, wide].map(|ticks| ticks * u32::from(self.ticks != Ticks::None) + 34 * u32::from(!self.title.is_empty()))
+        [36, wide].map(|ticks| {
+            ticks * u32::from(self.ticks != Ticks::None) + 34 * u32::from(!self.title.is_empty())
+        })
     }
 
     /// Where `value` lies in a chart's coordinates.
@@ -161,7 +162,11 @@ pub fn chart<'a, 'b>(area: &'a Area<'b>, across: &Axis, up: &Axis) -> Result<Cha
         .disable_mesh()
         .axis_style(FAINT_INK)
         .label_style(label(24))
-        .x_labels(if across.ticks == Ticks::Times { 4 } else { 6 }.min(area.dim_in_pixel().0 as usize / 130).max(2))
+        .x_labels(
+            if across.ticks == Ticks::Times { 4 } else { 6 }
+                .min(area.dim_in_pixel().0 as usize / 130)
+                .max(2),
+        )
         .y_labels(5)
         .x_desc(&across.title)
         .y_desc(&up.title)

@@ -54,7 +54,11 @@ impl Format {
 }
 
 /// The bytes of a file of what `draw` puts on a white page.
-pub fn render(format: Format, size: (u32, u32), draw: impl FnOnce(&Area<'_>) -> Result<()>) -> Result<Vec<u8>> {
+pub fn render(
+    format: Format,
+    size: (u32, u32),
+    draw: impl FnOnce(&Area<'_>) -> Result<()>,
+) -> Result<Vec<u8>> {
     let regular = include_bytes!("../../assets/OpenSans-Regular.ttf");
     let bold = include_bytes!("../../assets/OpenSans-Semibold.ttf");
     register_font(FONT, FontStyle::Normal, regular)
@@ -69,7 +73,11 @@ pub fn render(format: Format, size: (u32, u32), draw: impl FnOnce(&Area<'_>) -> 
         page.present()?;
         drop(page);
         // Smoothed edges would show as seams between the cells of a map.
-        let crisp = text.replacen("<rect", "<style>rect{shape-rendering:crispEdges}</style><rect", 1);
+        let crisp = text.replacen(
+            "<rect",
+            "<style>rect{shape-rendering:crispEdges}</style><rect",
+            1,
+        );
         return Ok(crisp.into_bytes());
     }
     let mut pixels = vec![u8::MAX; 3 * size.0 as usize * size.1 as usize];

@@ -121,6 +121,23 @@ impl Formula {
             .is_some_and(|role| role.is_predictor)
     }
 
+    /// Whether the column called `column` may matter to a row to predict, if that has it.
+    pub fn new_rows_need(&self, column: &str) -> bool {
+        let is_named = |syntax: &Syntax| {
+            syntax
+                .names()
+                .iter()
+                .any(|name| folded(name) == folded(column))
+        };
+        self.predictor_needs(column)
+            || self
+                .noise
+                .syntax()
+                .into_iter()
+                .chain(&self.kept)
+                .any(is_named)
+    }
+
     /// Whether the spelling of the cells of `column` matters.
     pub(crate) fn labels(&self, column: &str) -> bool {
         self.columns.role(column).is_some_and(|role| role.is_label)

@@ -59,9 +59,10 @@ impl Terms {
     /// Every expression that a row's mean depends on, bar those of some random terms. These count
     /// through the effects and then the fields.
     pub fn predictors(&self, omitted: &[usize]) -> Vec<&Syntax> {
-        let effects = self.effects.iter().map(|term| {
-            Vec::from_iter(term.coefficients.used().into_iter().chain(&term.groups))
-        });
+        let effects = self
+            .effects
+            .iter()
+            .map(|term| Vec::from_iter(term.coefficients.used().into_iter().chain(&term.groups)));
         let fields = self.fields.iter().map(|term| {
             let coordinates = term.processes.iter().flat_map(ProcessTerm::coordinates);
             Vec::from_iter(coordinates.chain(&term.multipliers))
@@ -69,7 +70,11 @@ impl Terms {
         let random = effects.chain(fields).enumerate();
         let mut all = self.fixed.used();
         all.extend(&self.offsets);
-        all.extend(random.filter(|own| !omitted.contains(&own.0)).flat_map(|own| own.1));
+        all.extend(
+            random
+                .filter(|own| !omitted.contains(&own.0))
+                .flat_map(|own| own.1),
+        );
         all
     }
 

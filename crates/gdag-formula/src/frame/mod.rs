@@ -224,7 +224,11 @@ impl Frame {
 
     /// What a message calls `row`.
     pub(crate) fn place(&self, row: usize) -> String {
-        let unit = if self.origin.header_line.is_some() { "line" } else { "row" };
+        let unit = if self.origin.header_line.is_some() {
+            "line"
+        } else {
+            "row"
+        };
         let table = ["", " of the new rows"][usize::from(self.origin.is_new)];
         format!("{unit} {}{table}", self.number(row))
     }

@@ -131,7 +131,13 @@ impl Layout for Groups {
         Ok(vec![Some(independent(1.0)); sites.len()])
     }
 
-    fn covering(&self, held: &[usize], sites: &[Site], _: &mut Model, _: &[f64]) -> Result<(Process, Vec<usize>)> {
+    fn covering(
+        &self,
+        held: &[usize],
+        sites: &[Site],
+        _: &mut Model,
+        _: &[f64],
+    ) -> Result<(Process, Vec<usize>)> {
         let count = held.len() + sites.len();
         Ok((Process::independent(count), (0..count).collect()))
     }

@@ -37,9 +37,11 @@ impl Product {
         let mut sums = vec![Expression::new(); rows.len()];
         for piece in order.chunk_by(|&a, &b| located.pieces[rows[a]] == located.pieces[rows[b]]) {
             let own = Vec::from_iter(piece.iter().map(|&index| rows[index]));
-            let covers = (0..self.layouts.len()).map(|axis| self.cover(axis, located, tables, values, &own, model));
+            let covers = (0..self.layouts.len())
+                .map(|axis| self.cover(axis, located, tables, values, &own, model));
             let covers = covers.collect::<Result<Vec<_>>>()?;
-            let process = (covers[1..].iter()).fold(covers[0].process.clone(), |all, own| all.by(&own.process));
+            let process = (covers[1..].iter())
+                .fold(covers[0].process.clone(), |all, own| all.by(&own.process));
             let field = model.field("new values", &process, Sd(1.0))?;
             for (row, &index) in piece.iter().enumerate() {
                 for (side, sign) in [1.0, -1.0].into_iter().enumerate() {
@@ -66,14 +68,24 @@ impl Product {
         rows: &[usize],
         model: &mut Model,
     ) -> Result<Cover> {
-        let (layout, keys) = (self.layout(located.pieces[rows[0]], axis), &located.axes[axis]);
+        let (layout, keys) = (
+            self.layout(located.pieces[rows[0]], axis),
+            &located.axes[axis],
+        );
         let used = Factor::of_keys(rows.iter().map(|&row| Some(keys.codes[row])));
         let (mut held, mut sites, mut parts) = (Vec::new(), Vec::new(), Vec::new());
         for &key in &used.levels {
             let site = keys.levels[key as usize].1;
-            let known = tables.at(axis, key).map_or(Vec::new(), |own| own.0.weights.clone());
+            let known = tables
+                .at(axis, key)
+                .map_or(Vec::new(), |own| own.0.weights.clone());
             let whole = layout.weights(&site);
-            held.extend(known.iter().chain(whole.iter().flatten()).map(|entry| entry.0));
+            held.extend(
+                known
+                    .iter()
+                    .chain(whole.iter().flatten())
+                    .map(|entry| entry.0),
+            );
             sites.extend(whole.is_none().then_some(site));
             parts.push((whole, known));
         }
@@ -83,10 +95,14 @@ impl Product {
         let mut new = offsets[held.len()..].iter();
         let moved = |weights: Weights| -> Weights {
             let offset = |at| offsets[held.partition_point(|&own| own < at)];
-            weights.into_iter().map(|(at, weight)| (offset(at), weight)).collect()
+            weights
+                .into_iter()
+                .map(|(at, weight)| (offset(at), weight))
+                .collect()
         };
         let both = |(whole, known): (Option<Weights>, Weights)| {
-            let value = whole.map_or_else(|| Vec::from_iter(new.next().map(|&at| (at, 1.0))), moved);
+            let value =
+                whole.map_or_else(|| Vec::from_iter(new.next().map(|&at| (at, 1.0))), moved);
             [value, moved(known)]
         };
         let rows = Factor {

@@ -113,11 +113,20 @@ impl Layout for Lattice {
             .collect())
     }
 
-    fn covering(&self, held: &[usize], sites: &[Site], _: &mut Model, values: &[f64]) -> Result<(Process, Vec<usize>)> {
+    fn covering(
+        &self,
+        held: &[usize],
+        sites: &[Site],
+        _: &mut Model,
+        values: &[f64],
+    ) -> Result<(Process, Vec<usize>)> {
         let later = sites.iter().filter_map(|site| self.offset(site));
         let offsets = Vec::from_iter(held.iter().copied().chain(later));
         let times = 1 + offsets.iter().max().unwrap_or(&0) / self.cells.len();
-        Ok((Process::star(times, &self.cells, values[self.alpha.index()])?, offsets))
+        Ok((
+            Process::star(times, &self.cells, values[self.alpha.index()])?,
+            offsets,
+        ))
     }
 
     fn reach(&self) -> String {

@@ -72,7 +72,9 @@ impl Product {
                 add_variances(&*self.layouts[axis], table, values)?;
             }
             for (value, key) in table.iter_mut().zip(&keys.levels) {
-                if let (Some((extension, variance)), None) = (value, self.pieces.get(key.0 as usize)) {
+                if let (Some((extension, variance)), None) =
+                    (value, self.pieces.get(key.0 as usize))
+                {
                     *extension = independent(*variance);
                 }
             }

@@ -77,8 +77,17 @@ pub(crate) trait Layout: fmt::Debug + Send + Sync {
 
     /// A process without flat starts that has the values at the ascending offsets `held` and those at
     /// `sites`, with the offset in it of each in turn.
-    fn covering(&self, held: &[usize], _sites: &[Site], model: &mut Model, values: &[f64]) -> Result<(Process, Vec<usize>)> {
-        Ok((self.process(model, &|own| values[own.index()].into())?, held.to_vec()))
+    fn covering(
+        &self,
+        held: &[usize],
+        _sites: &[Site],
+        model: &mut Model,
+        values: &[f64],
+    ) -> Result<(Process, Vec<usize>)> {
+        Ok((
+            self.process(model, &|own| values[own.index()].into())?,
+            held.to_vec(),
+        ))
     }
 
     /// Why a site may have no value, and what to do about it.

@@ -52,7 +52,10 @@ impl Space {
             let is_named = |axis: &Syntax| matches!(&axis.kind, Kind::Name(name) if names.contains(&&folded(name)[..]));
             axes.iter().position(is_named)
         };
-        Some([named(&["lon", "long", "longitude"])?, named(&["lat", "latitude"])?])
+        Some([
+            named(&["lon", "long", "longitude"])?,
+            named(&["lat", "latitude"])?,
+        ])
     }
 
     pub fn sites(&self, frame: &Frame) -> Result<Vec<Site>> {
@@ -203,10 +206,17 @@ impl Layout for Points {
         Ok(kriged.into_iter().map(Some).collect())
     }
 
-    fn covering(&self, held: &[usize], sites: &[Site], model: &mut Model, values: &[f64]) -> Result<(Process, Vec<usize>)> {
+    fn covering(
+        &self,
+        held: &[usize],
+        sites: &[Site],
+        model: &mut Model,
+        values: &[f64],
+    ) -> Result<(Process, Vec<usize>)> {
         let all = held.iter().map(|&offset| &self.sites[offset]).chain(sites);
         let points = Vec::from_iter(all.map(|site| self.space.embed(site)));
-        let process = Process::matern_with(model, &points, values[self.range.index()], self.choices)?;
+        let process =
+            Process::matern_with(model, &points, values[self.range.index()], self.choices)?;
         Ok((process, (0..points.len()).collect()))
     }
 

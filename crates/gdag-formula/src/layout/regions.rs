@@ -120,7 +120,13 @@ impl Layout for Regions {
         Ok(vec![Some(independent(variance)); islands.len()])
     }
 
-    fn covering(&self, held: &[usize], islands: &[Site], model: &mut Model, values: &[f64]) -> Result<(Process, Vec<usize>)> {
+    fn covering(
+        &self,
+        held: &[usize],
+        islands: &[Site],
+        model: &mut Model,
+        values: &[f64],
+    ) -> Result<(Process, Vec<usize>)> {
         let mut all = Self {
             areal: self.areal.clone(),
             graph: self.graph.clone(),
@@ -128,7 +134,10 @@ impl Layout for Regions {
         };
         all.graph.add_islands(vec![String::new(); islands.len()]);
         let offsets = held.iter().copied().chain(self.len()..all.len()).collect();
-        Ok((all.process(model, &|own| values[own.index()].into())?, offsets))
+        Ok((
+            all.process(model, &|own| values[own.index()].into())?,
+            offsets,
+        ))
     }
 }
 

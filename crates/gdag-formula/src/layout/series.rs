@@ -166,10 +166,14 @@ fn irregular(steps: &[f64], rho: Option<f64>) -> Result<Process> {
         let gap = pair[1] - pair[0];
         let weight = rho.map_or(1.0, |rho| rho.powf(gap));
         if weight.is_nan() {
-            let problem = "a series with a negative correlation has no joint draws between its steps";
+            let problem =
+                "a series with a negative correlation has no joint draws between its steps";
             return Err(Error::Data(problem.into()));
         }
-        let precision = rho.map_or(gap, |_| (1.0 - weight) * (1.0 + weight)).max(1e-7).recip();
+        let precision = rho
+            .map_or(gap, |_| (1.0 - weight) * (1.0 + weight))
+            .max(1e-7)
+            .recip();
         entries.push((later, later, precision));
         entries.push((later, later - 1, -weight * precision));
         entries.push((later - 1, later - 1, weight * weight * precision));
@@ -245,16 +249,26 @@ impl Layout for Series {
         }
     }
 
-    fn covering(&self, held: &[usize], sites: &[Site], model: &mut Model, values: &[f64]) -> Result<(Process, Vec<usize>)> {
+    fn covering(
+        &self,
+        held: &[usize],
+        sites: &[Site],
+        model: &mut Model,
+        values: &[f64],
+    ) -> Result<(Process, Vec<usize>)> {
         let steps = held.iter().map(|&offset| self.steps[offset] as f64);
-        let steps = Factor::distinct(&Vec::from_iter(steps.chain(sites.iter().map(|site| site[0]))));
+        let steps = Factor::distinct(&Vec::from_iter(
+            steps.chain(sites.iter().map(|site| site[0])),
+        ));
         let (first, last) = (steps.levels[0], steps.levels[steps.levels.len() - 1]);
         let rho = self.partials.first().map(|own| values[own.index()]);
         if matches!(self.dynamics, AR1 | Dynamics::RandomWalk { order: 1 }) {
             let offsets = steps.codes.iter().map(|&code| code as usize).collect();
             return Ok((irregular(&steps.levels, rho)?, offsets));
         }
-        let process = self.regular((last - first) as usize + 1, model, &|own| values[own.index()].into())?;
+        let process = self.regular((last - first) as usize + 1, model, &|own| {
+            values[own.index()].into()
+        })?;
         let starts = Vec::from_iter(process.starts().map(|start| start.0));
         let offsets = Vec::from_iter(steps.levels.iter().map(|step| (step - first) as usize));
         Ok((process.pin(starts)?, steps.spread(&offsets, 0)))

@@ -38,7 +38,12 @@ impl Regression {
     ///
     /// # Errors
     /// If the values do not suit the parameters, the draws do not fit in memory, or `solver` fails.
-    pub fn answer(&self, target: &Target, points: &[(f64, Vec<f64>)], solver: &mut Solver) -> Result<Answer> {
+    pub fn answer(
+        &self,
+        target: &Target,
+        points: &[(f64, Vec<f64>)],
+        solver: &mut Solver,
+    ) -> Result<Answer> {
         let query = &target.query;
         let kept = query.draws.saturating_add(query.replicates);
         memory::ensure_room(kept.saturating_mul(size_of::<f64>() * (target.len() + 16)))?;
@@ -61,7 +66,8 @@ impl Regression {
         let count = query.draws.max(query.replicates);
         let mut totals = target.grouping.as_ref().map(Totals::new);
         let count = totals.as_ref().map_or(count, |_| count.max(GROUP_DRAWS));
-        let (mut draws, mut replicates, mut noise) = (Vec::new(), Vec::new(), gdag::seeded(!query.seed));
+        let (mut draws, mut replicates, mut noise) =
+            (Vec::new(), Vec::new(), gdag::seeded(!query.seed));
         self.for_each_draw(target, points, count, solver, &mut |draw, outcomes| {
             if draws.len() < query.draws {
                 draws.push((format!("draw_{}", draws.len() + 1), draw.to_vec()));
@@ -71,7 +77,9 @@ impl Regression {
                 let name = format!("replicate_{}", replicates.len() + 1);
                 replicates.push((name, draw.iter().enumerate().map(reading).collect()));
             }
-            (totals.as_mut()).map_or(Ok(()), |totals| totals.add(|row| outcomes.expected(row, draw[row], 0.0)))
+            (totals.as_mut()).map_or(Ok(()), |totals| {
+                totals.add(|row| outcomes.expected(row, draw[row], 0.0))
+            })
         })?;
         columns.extend(draws.into_iter().chain(replicates));
         Ok(Answer {
@@ -82,7 +90,12 @@ impl Regression {
 
     /// The intervals and chances of each row's mean and of a new reading. The noise is that of the
     /// mean of the `points`.
-    fn on_data_scale(&self, target: &Target, prediction: &Prediction, points: &[(f64, Vec<f64>)]) -> Result<Columns> {
+    fn on_data_scale(
+        &self,
+        target: &Target,
+        prediction: &Prediction,
+        points: &[(f64, Vec<f64>)],
+    ) -> Result<Columns> {
         const NAMES: [&str; 7] = [
             "response",
             "response_lower",
@@ -99,23 +112,43 @@ impl Regression {
             let at = |z: f64| outcomes.expected(row, mean + z * sd, 0.0);
             let [lower, upper, exceeds] = outcomes.forecast(row, mean, sd * sd, limit);
             let expected = outcomes.expected(row, mean, sd * sd);
-            [expected, at(-QUANTILE), at(QUANTILE), lower, upper, chance_above(at, limit), exceeds]
+            [
+                expected,
+                at(-QUANTILE),
+                at(QUANTILE),
+                lower,
+                upper,
+                chance_above(at, limit),
+                exceeds,
+            ]
         };
         let rows: Vec<_> = (0..target.len()).into_par_iter().map(of_row).collect();
-        let column = |(at, name): (usize, &&str)| (name.to_string(), rows.iter().map(|row| row[at]).collect());
+        let column = |(at, name): (usize, &&str)| {
+            (name.to_string(), rows.iter().map(|row| row[at]).collect())
+        };
         Ok(NAMES.iter().enumerate().map(column).collect())
     }
 
     /// Quantile residuals (Dunn and Smyth, 1996). They are taken at one draw of the linear predictor
     /// and not at its mean, which makes them standard normal (Waagepetersen, 2006).
-    fn residuals(&self, target: &Target, points: &[(f64, Vec<f64>)], solver: &mut Solver) -> Result<Vec<f64>> {
-        let (mut residuals, mut rng) = (self.readings(&target.frame)?, gdag::seeded(!target.query.seed));
+    fn residuals(
+        &self,
+        target: &Target,
+        points: &[(f64, Vec<f64>)],
+        solver: &mut Solver,
+    ) -> Result<Vec<f64>> {
+        let (mut residuals, mut rng) = (
+            self.readings(&target.frame)?,
+            gdag::seeded(!target.query.seed),
+        );
         self.for_each_draw(target, points, 1, solver, &mut |draw, outcomes| {
             for (row, reading) in residuals.iter_mut().enumerate() {
                 let rank = outcomes.rank(row, *reading, draw[row], &mut rng);
                 *reading = match rank.is_nan() {
                     true => rank,
-                    false => -std::f64::consts::SQRT_2 * erfc_inv(2.0 * rank.clamp(1e-15, 1.0 - 1e-15)),
+                    false => {
+                        -std::f64::consts::SQRT_2 * erfc_inv(2.0 * rank.clamp(1e-15, 1.0 - 1e-15))
+                    }
                 };
             }
             Ok(())
@@ -127,6 +160,13 @@ impl Regression {
 /// The weighted mean of the parameters' values.
 fn centre(points: &[(f64, Vec<f64>)]) -> Vec<f64> {
     let total: f64 = points.iter().map(|point| point.0).sum();
-    let mean = |at: usize| points.iter().map(|point| point.0 / total * point.1[at]).sum();
-    (0..points.first().map_or(0, |point| point.1.len())).map(mean).collect()
+    let mean = |at: usize| {
+        points
+            .iter()
+            .map(|point| point.0 / total * point.1[at])
+            .sum()
+    };
+    (0..points.first().map_or(0, |point| point.1.len()))
+        .map(mean)
+        .collect()
 }

@@ -47,10 +47,15 @@ impl Regression {
                 let draws = posterior.samples(BATCH.min(end - done), &mut rng)?;
                 let fresh = simulate(&prior, draws.len(), &mut prior_solver, &mut rng)?;
                 for (draw, fresh) in draws.iter().zip(&fresh) {
-                    let value = |(held, row): (&Expression, &(usize, usize))| Ok(draw.value(held)? + fresh.value(&noise[row.1])?);
+                    let value = |(held, row): (&Expression, &(usize, usize))| {
+                        Ok(draw.value(held)? + fresh.value(&noise[row.1])?)
+                    };
                     let pairs = held.par_iter().zip(&rows.rows).with_min_len(1024);
                     let found: gdag::Result<Vec<f64>> = pairs.map(value).collect();
-                    rows.rows.iter().zip(found?).for_each(|(row, own)| all[row.0] = own);
+                    rows.rows
+                        .iter()
+                        .zip(found?)
+                        .for_each(|(row, own)| all[row.0] = own);
                     visit(&all, &outcomes)?;
                     done += 1;
                 }
@@ -61,7 +66,12 @@ impl Regression {
 }
 
 /// Draws from a model without data. Only an undirected field needs a factorisation for that.
-fn simulate(prior: &Model, count: usize, solver: &mut Solver, rng: &mut impl Rng) -> gdag::Result<Vec<Draw>> {
+fn simulate(
+    prior: &Model,
+    count: usize,
+    solver: &mut Solver,
+    rng: &mut impl Rng,
+) -> gdag::Result<Vec<Draw>> {
     match prior.observed_count() {
         0 => (0..count).map(|_| prior.simulate(rng)).collect(),
         _ => solver.posterior(prior)?.samples(count, rng),

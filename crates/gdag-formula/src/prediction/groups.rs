@@ -32,7 +32,9 @@ pub(super) fn groups_of(expression: &Syntax, frame: &Frame) -> Result<(Option<Gr
     if factors.is_empty() {
         return Ok((None, vec![0; frame.len()]));
     }
-    factors.iter().try_for_each(|factor| require(factor, frame))?;
+    factors
+        .iter()
+        .try_for_each(|factor| require(factor, frame))?;
     let (groups, codes) = Groups::new(&factors, frame, &mut Vec::new())?;
     Ok((Some(groups), codes))
 }
@@ -49,8 +51,12 @@ pub(super) fn require(syntax: &Syntax, frame: &Frame) -> Result<()> {
 impl Grouping {
     pub fn new(query: &Query, frame: &Frame) -> Result<Option<Self>> {
         let Some(by) = &query.by else {
-            let problem = "an area weighs the rows of groups; say which groups, or `1` for all rows";
-            return query.area.as_ref().map_or(Ok(None), |_| Err(Error::Data(problem.into())));
+            let problem =
+                "an area weighs the rows of groups; say which groups, or `1` for all rows";
+            return query
+                .area
+                .as_ref()
+                .map_or(Ok(None), |_| Err(Error::Data(problem.into())));
         };
         let (groups, codes) = groups_of(&parse_expression(by)?, frame)?;
         let area = parse_expression(query.area.as_deref().unwrap_or("1"))?;
@@ -60,7 +66,10 @@ impl Grouping {
             return Err(frame.error(row, format!("`{area}` is negative, which no area is")));
         }
         let mut sums = vec![0.0; groups.as_ref().map_or(1, Groups::len)];
-        codes.iter().zip(&areas).for_each(|(&code, area)| sums[code as usize] += area);
+        codes
+            .iter()
+            .zip(&areas)
+            .for_each(|(&code, area)| sums[code as usize] += area);
         let labels = groups.iter().flat_map(|groups| {
             groups.names().enumerate().map(|(factor, name)| {
                 let labels = (0..groups.len()).map(|group| groups.labels(group)[factor].into());
@@ -102,10 +111,14 @@ impl<'a> Totals<'a> {
 
     /// The estimates are sums of the rows' `expected` values, and so have no Monte Carlo error.
     pub fn finish(self, expected: &[f64], limit: Option<f64>) -> GroupAnswer {
-        let (sums, estimates) = (&self.grouping.sums, self.grouping.totals(|row| expected[row]));
-        let mut names = Vec::from_iter(["mean", "total"].iter().flat_map(|kind| {
-            ["", "_sd", "_lower", "_upper"].map(|part| format!("{kind}{part}"))
-        }));
+        let (sums, estimates) = (
+            &self.grouping.sums,
+            self.grouping.totals(|row| expected[row]),
+        );
+        let mut names =
+            Vec::from_iter(["mean", "total"].iter().flat_map(|kind| {
+                ["", "_sd", "_lower", "_upper"].map(|part| format!("{kind}{part}"))
+            }));
         names.extend(limit.map(|_| "exceeds".into()));
         let mut columns = Vec::from_iter(names.into_iter().map(|name| (name, Vec::new())));
         for (group, (&area, estimate)) in sums.iter().zip(estimates).enumerate() {
@@ -115,10 +128,20 @@ impl<'a> Totals<'a> {
             let squares: f64 = draws.iter().map(|draw| (draw - estimate).powi(2)).sum();
             let [lower, upper] = [0.025, 0.975].map(|share| draws[(share * count) as usize]);
             let total = [estimate, (squares / count).sqrt(), lower, upper];
-            let above = draws.iter().filter(|&draw| Some(draw / area) > limit).count() as f64;
+            let above = draws
+                .iter()
+                .filter(|&draw| Some(draw / area) > limit)
+                .count() as f64;
             let chance = above / count + 0.0 * (estimate / area);
-            let row = total.map(|own| own / area).into_iter().chain(total).chain([chance]);
-            columns.iter_mut().zip(row).for_each(|(column, value)| column.1.push(value));
+            let row = total
+                .map(|own| own / area)
+                .into_iter()
+                .chain(total)
+                .chain([chance]);
+            columns
+                .iter_mut()
+                .zip(row)
+                .for_each(|(column, value)| column.1.push(value));
         }
         GroupAnswer {
             labels: self.grouping.labels.clone(),

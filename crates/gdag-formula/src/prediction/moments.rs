@@ -65,7 +65,10 @@ impl Regression {
         let target = self.target(Some(frame), &Query::default())?;
         let prediction = self.average(points, &self.wanted_by(&target)?, solver)?;
         let notes = target.notes().to_vec();
-        Ok(Prediction { notes, ..prediction })
+        Ok(Prediction {
+            notes,
+            ..prediction
+        })
     }
 
     pub(super) fn wanted_by<'a>(&'a self, target: &'a Target) -> Result<Wanted<'a>> {

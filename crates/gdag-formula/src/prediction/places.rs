@@ -33,13 +33,19 @@ impl Regression {
         };
         let (axes, has_points) = self.axes();
         let mut all = Vec::from_iter(axes.iter().map(coordinate));
-        let is_plain = |&at: &usize| matches!(&all[at], Some(own) if matches!(own.values, Values::Numbers(_)));
+        let is_plain =
+            |&at: &usize| matches!(&all[at], Some(own) if matches!(own.values, Values::Numbers(_)));
         let plain = Vec::from_iter((0..all.len()).filter(is_plain));
         let angles = Space::angles(&axes);
         // A product of series is a grid, whose first two axes of plain numbers make the map.
-        let space = angles.or(has_points.then_some([0, 1])).or(plain.first_chunk().copied());
+        let space = angles
+            .or(has_points.then_some([0, 1]))
+            .or(plain.first_chunk().copied());
         let space = space.map(|both| both.map(|at| all[at].take()));
-        let factors = self.terms.groups().filter_map(|group| frame.labels(group).ok());
+        let factors = self
+            .terms
+            .groups()
+            .filter_map(|group| frame.labels(group).ok());
         let cross = |codes: Vec<u32>, own: Factor| Factor::pairs(&codes, &own.codes).codes;
         Places {
             space: space.and_then(|[across, up]| Some([across?, up?])),
@@ -53,14 +59,24 @@ impl Regression {
     fn axes(&self) -> (Vec<Syntax>, bool) {
         let mut processes = Vec::from_iter(self.terms.fields.iter().flat_map(|own| &own.processes));
         processes.retain(|own| !own.has_labels());
-        processes.sort_by_key(|own| (own.coordinates().len() < 2, !matches!(own.family, Family::Series { .. })));
+        processes.sort_by_key(|own| {
+            (
+                own.coordinates().len() < 2,
+                !matches!(own.family, Family::Series { .. }),
+            )
+        });
         let mut axes: Vec<Syntax> = Vec::new();
         for axis in processes.iter().flat_map(|own| own.coordinates()) {
-            if !axes.iter().any(|other| other.to_string() == axis.to_string()) {
+            if !axes
+                .iter()
+                .any(|other| other.to_string() == axis.to_string())
+            {
                 axes.push(axis.clone());
             }
         }
-        let has_points = processes.first().is_some_and(|own| own.coordinates().len() > 1);
+        let has_points = processes
+            .first()
+            .is_some_and(|own| own.coordinates().len() > 1);
         let has_points = has_points && axes.len() > 1;
         (axes, has_points)
     }

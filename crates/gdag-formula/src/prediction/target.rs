@@ -119,12 +119,16 @@ impl Regression {
         let known = Vec::from_iter(self.components().iter().map(|own| own.name()));
         let mut positions = Vec::new();
         for name in names {
-            let group = name.rsplit_once('|').map(|(_, group)| group.trim_end().trim_end_matches(')'));
+            let group = name
+                .rsplit_once('|')
+                .map(|(_, group)| group.trim_end().trim_end_matches(')'));
             let wanted = plain(group.unwrap_or(name));
             let found = Vec::from_iter((0..known.len()).filter(|&at| plain(known[at]) == wanted));
             if found.is_empty() {
                 let advice = choices(name, &known);
-                return Err(Error::Data(format!("there is no random term `{name}`; {advice}")));
+                return Err(Error::Data(format!(
+                    "there is no random term `{name}`; {advice}"
+                )));
             }
             positions.extend(found);
         }
@@ -145,7 +149,9 @@ impl Target {
 
     /// How many of them can be predicted, if they are new.
     pub fn predicted(&self) -> usize {
-        self.rows.as_ref().map_or(self.len(), |rows| rows.rows.len())
+        self.rows
+            .as_ref()
+            .map_or(self.len(), |rows| rows.rows.len())
     }
 
     /// Which rows cannot be predicted, and why.

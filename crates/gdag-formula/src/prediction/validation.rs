@@ -63,11 +63,23 @@ impl Regression {
     /// # Errors
     /// If nothing is left on one side, no held-out row can be predicted, or a fit fails.
     pub fn validate(&self, hold_out: &str, folds: usize, solver: &Solver) -> Result<Scores> {
-        let data = self.frame().tables().0.select(&self.observed_rows).learning();
+        let data = self
+            .frame()
+            .tables()
+            .0
+            .select(&self.observed_rows)
+            .learning();
         let (fold_of, folds) = deal(&parse_expression(hold_out)?, &data, folds)?;
-        let mut scores = Scores { folds, ..Scores::default() };
+        let mut scores = Scores {
+            folds,
+            ..Scores::default()
+        };
         for fold in 0..folds {
-            let side = |is_held| positions_of(&Vec::from_iter(fold_of.iter().map(|&own| (own == fold) == is_held)));
+            let side = |is_held| {
+                positions_of(&Vec::from_iter(
+                    fold_of.iter().map(|&own| (own == fold) == is_held),
+                ))
+            };
             let [kept, held] = [false, true].map(|is_held| data.select(&side(is_held)));
             if kept.is_empty() || held.is_empty() {
                 let problem = format!("`{hold_out}` must hold out some rows and keep others");
@@ -99,8 +111,15 @@ impl Scores {
         self.unconverged += usize::from(!fitted.summary().converged);
         let answer = fitted.answer(&target)?;
         let (means, sds) = (&answer.columns[0].1, &answer.columns[1].1);
-        let outcomes = fitted.regression().outcomes(&target.frame, fitted.values())?;
-        for (row, reading) in fitted.regression().readings(&target.frame)?.into_iter().enumerate() {
+        let outcomes = fitted
+            .regression()
+            .outcomes(&target.frame, fitted.values())?;
+        for (row, reading) in fitted
+            .regression()
+            .readings(&target.frame)?
+            .into_iter()
+            .enumerate()
+        {
             if !(means[row] + reading).is_nan() {
                 let score = outcomes.score(row, reading, means[row], sds[row].powi(2));
                 self.log_score += score.log_density;
@@ -116,14 +135,25 @@ impl Scores {
 
 /// The fold of each row, and the number of folds. A row past the last is never held out.
 fn deal(hold_out: &Syntax, data: &Frame, most: usize) -> Result<(Vec<usize>, usize)> {
-    if Expansion::new(hold_out, &[]).is_err() || matches!(data.measured(hold_out).as_deref(), Ok(Cells::Flags(_))) {
+    if Expansion::new(hold_out, &[]).is_err()
+        || matches!(data.measured(hold_out).as_deref(), Ok(Cells::Flags(_)))
+    {
         require(hold_out, data)?;
         let flags = data.numbers(hold_out)?;
-        return Ok((flags.iter().map(|&flag| usize::from(flag == 0.0)).collect(), 1));
+        return Ok((
+            flags.iter().map(|&flag| usize::from(flag == 0.0)).collect(),
+            1,
+        ));
     }
     let (_, codes) = groups_of(hold_out, data)?;
     let mut places = Vec::from_iter(0..=*codes.iter().max().unwrap_or(&0) as usize);
     places.shuffle(&mut gdag::seeded(0));
     let folds = most.max(2).min(places.len());
-    Ok((codes.iter().map(|&code| places[code as usize] % folds).collect(), folds))
+    Ok((
+        codes
+            .iter()
+            .map(|&code| places[code as usize] % folds)
+            .collect(),
+        folds,
+    ))
 }

@@ -42,7 +42,12 @@ impl Builder<'_> {
             partials.push(self.parameters.correlation(&mut self.model, name)?);
         }
         let effects = Effects::correlated(&mut self.model, &name, groups.len(), &sds, &partials)?;
-        self.report_effects(&effects, [sds.clone(), partials.clone()], names, picks.clone());
+        self.report_effects(
+            &effects,
+            [sds.clone(), partials.clone()],
+            names,
+            picks.clone(),
+        );
 
         let stored = if labels == [INTERCEPT] { 0 } else { rows };
         let by_rows = (0..stored).flat_map(|row| columns.iter().map(move |column| column[row]));

@@ -30,8 +30,8 @@ use crate::{Formula, Frame, Result};
 pub use self::component::Component;
 pub use self::fixed::FixedEffect;
 
-pub(crate) use self::parameters::{Link, RESIDUAL_SD, Report};
 pub(crate) use self::outcomes::{Outcomes, QUANTILE, chance_above};
+pub(crate) use self::parameters::{Link, RESIDUAL_SD, Report};
 pub(crate) use self::response::positions_of;
 pub(crate) use self::unobserved::Unobserved;
 

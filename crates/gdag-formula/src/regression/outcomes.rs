@@ -43,11 +43,14 @@ pub(crate) fn normal_cdf(z: f64) -> f64 {
 
 impl Scale {
     fn of(response: &Syntax) -> Self {
-        let (Some(function), Ok(([x], []))) = (response.function(), response.arguments(["x"], [])) else {
+        let (Some(function), Ok(([x], []))) = (response.function(), response.arguments(["x"], []))
+        else {
             return Self::Plain;
         };
         let shift = match &x.kind {
-            Kind::Chain(_, rest) if rest.len() == 1 && rest[0].0 == "+" => rest[0].1.number().unwrap_or(0.0),
+            Kind::Chain(_, rest) if rest.len() == 1 && rest[0].0 == "+" => {
+                rest[0].1.number().unwrap_or(0.0)
+            }
             _ => 0.0,
         };
         let logarithm = |of_base, shift| Self::Logarithm { of_base, shift };
@@ -65,7 +68,9 @@ impl Scale {
     fn expected(self, mean: f64, variance: f64) -> f64 {
         match self {
             Self::Plain => mean,
-            Self::Logarithm { of_base, shift } => (of_base * mean + of_base * of_base * variance / 2.0).exp() - shift,
+            Self::Logarithm { of_base, shift } => {
+                (of_base * mean + of_base * of_base * variance / 2.0).exp() - shift
+            }
             Self::Root { shift } => mean.max(0.0).powi(2) + variance - shift,
         }
     }
@@ -80,7 +85,13 @@ impl Regression {
             noise => relative_noise(noise, frame)?,
         };
         sds.resize(frame.len(), 1.0);
-        sds.iter_mut().for_each(|sd| *sd = if sd.is_finite() { *sd * scale } else { f64::NAN });
+        sds.iter_mut().for_each(|sd| {
+            *sd = if sd.is_finite() {
+                *sd * scale
+            } else {
+                f64::NAN
+            }
+        });
         Ok(Outcomes {
             sds,
             scale: Scale::of(&self.formula.response),

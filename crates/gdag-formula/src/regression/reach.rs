@@ -123,21 +123,40 @@ impl Reach {
     }
 
     /// The noise of each of these `rows`, in nodes that it adds to `model`.
-    pub fn joint_noise(&self, given: &Given, values: &[f64], rows: &[usize], model: &mut Model) -> Result<Vec<Expression>> {
+    pub fn joint_noise(
+        &self,
+        given: &Given,
+        values: &[f64],
+        rows: &[usize],
+        model: &mut Model,
+    ) -> Result<Vec<Expression>> {
         Ok(match self {
             Self::Omitted => Vec::new(),
-            Self::Effects { grouped, groups, covariates } => {
+            Self::Effects {
+                grouped,
+                groups,
+                covariates,
+            } => {
                 let new = Factor::of_keys(rows.iter().map(|&row| Some(groups[row])));
                 let [sds, partials] = [&grouped.sds, &grouped.partials]
                     .map(|all| Vec::from_iter(all.iter().map(|own| values[own.index()])));
                 let effects = Effects::correlated(model, "new", new.levels.len(), &sds, &partials)?;
-                let of_row = |(&row, group): (&usize, u32)| effects.dot(group as usize, &covariates[row * sds.len()..][..sds.len()]);
+                let of_row = |(&row, group): (&usize, u32)| {
+                    effects.dot(group as usize, &covariates[row * sds.len()..][..sds.len()])
+                };
                 rows.iter().zip(new.codes).map(of_row).collect()
             }
-            Self::Field { field, located, multipliers } => {
+            Self::Field {
+                field,
+                located,
+                multipliers,
+            } => {
                 let tables = given.tables.as_ref().unwrap_or(&located.held);
-                let sums = field.product.joint_noise(located, tables, values, rows, model)?;
-                let scaled = |(&row, sum): (&usize, Expression)| sum * (multipliers[row] * given.scale);
+                let sums = field
+                    .product
+                    .joint_noise(located, tables, values, rows, model)?;
+                let scaled =
+                    |(&row, sum): (&usize, Expression)| sum * (multipliers[row] * given.scale);
                 rows.iter().zip(sums).map(scaled).collect()
             }
         })

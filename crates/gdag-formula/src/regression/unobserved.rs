@@ -126,14 +126,20 @@ impl Means<'_> {
 
     /// The rest of every row, in the nodes of a model of its own that has no data.
     pub fn joint_noise(&self, values: &[f64]) -> Result<(Model, Vec<Expression>)> {
-        let (mut model, mut sums) = (Model::new(), vec![Expression::new(); self.rows.offsets.len()]);
+        let (mut model, mut sums) = (
+            Model::new(),
+            vec![Expression::new(); self.rows.offsets.len()],
+        );
         let rows = Vec::from_iter(self.rows.rows.iter().map(|row| row.1));
         for (term, given) in self.terms() {
             let is_noisy = |&row: &usize| term.noise(given, row).is_ok_and(|own| own > 0.0);
             let noisy = Vec::from_iter(rows.iter().copied().filter(is_noisy));
             if !noisy.is_empty() {
                 let own = term.joint_noise(given, values, &noisy, &mut model)?;
-                noisy.into_iter().zip(own).for_each(|(row, own)| sums[row] += own);
+                noisy
+                    .into_iter()
+                    .zip(own)
+                    .for_each(|(row, own)| sums[row] += own);
             }
         }
         Ok((model, sums))

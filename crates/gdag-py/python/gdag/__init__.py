@@ -11,8 +11,9 @@ from ._components import Neighbours, Process
 from ._errors import Error
 from ._estimates import Estimates
 from ._expression import Expression, Node, Parameter, concatenate, stack
+from ._figure import Figure
 from ._fitted import Fitted, LeaveOneOut, load
-from ._formula import FormulaSamples, fit, sample
+from ._formula import FormulaSamples, Scores, fit, sample, validate
 from ._model import Model
 from ._native import Dual, set_threads, threads
 from ._noise import Exact, Flat, Noise, Precision, Sd, Variance
@@ -34,6 +35,7 @@ __all__ = [
     "Estimates",
     "Exact",
     "Expression",
+    "Figure",
     "Fitted",
     "Flat",
     "FormulaSamples",
@@ -48,6 +50,7 @@ __all__ = [
     "Prior",
     "Process",
     "Samples",
+    "Scores",
     "Sd",
     "Solver",
     "Variance",
@@ -61,6 +64,7 @@ __all__ = [
     "set_threads",
     "stack",
     "threads",
+    "validate",
 ]
 
 # Pickles then hold the public names, which stay when a class moves.

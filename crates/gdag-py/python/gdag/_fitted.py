@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import math
 import os
-import warnings
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
 from . import _native
-from ._native import Frame
+from ._answers import Answers, as_json, as_query, index_of, typed_like
+from ._figure import Figure
 from ._problem import Problem
 from ._solver import Solver
 from ._stored import Stored
@@ -35,7 +34,7 @@ class LeaveOneOut(NamedTuple):
     rows: int
 
 
-class Fitted(Stored):
+class Fitted(Stored, Answers):
     """A formula at the estimates of its parameters. Print it for a summary.
 
     It pickles, or `save` writes it for any interface, with the columns that it was fitted to.
@@ -120,23 +119,11 @@ class Fitted(Stored):
         """
         return LeaveOneOut(*self._native.leave_one_out())
 
-    def predict(self, data: Any) -> pd.DataFrame:
-        """The `fitted` value and `fitted_sd` of new rows, whose responses are ignored.
-
-        They may have new groups, times and places. Nothing is fitted again.
-        """
-        if self._is_legacy():
-            new, rows = self._problem.new_rows(data, self._problem.formula)
-            means, sds, notes = self._predict_as_stored(new)
-        else:
-            new, rows = self._problem.new_rows(data, self._native.formula())
-            means, sds, notes = self._native.predict(new)
-        if len(lacking := rows[np.isnan(means)]):
-            count = f"{len(lacking)} of the new rows are not predicted, the first at {lacking[0]}."
-            notes = [count, *notes]
-        if notes:
-            warnings.warn(" ".join(notes), stacklevel=2)
-        return pd.DataFrame({"fitted": means, "fitted_sd": sds}, rows)
+    def plot(self, data: Any = None, *, without: str | Sequence[str] = ()) -> Figure:
+        """The terms and the residuals, and a map or a series of the predictions for `data`."""
+        query = as_query(without)
+        new, _ = self._new_rows(data, query)
+        return Figure(partial(self._native.plot, new, as_json(query)))
 
     def to_dict(self) -> dict[str, Any]:
         """The summary as `gdag fit --json` prints it."""
@@ -149,14 +136,20 @@ class Fitted(Stored):
     def _is_legacy(self) -> bool:
         return self._saved is None and "_native" not in vars(self)
 
-    def _predict_as_stored(self, new: Frame) -> tuple[Any, Any, list[str]]:
+    def _formula(self) -> _native.Formula:
+        return self._problem.formula if self._is_legacy() else self._native.formula()
+
+    def _answer(self, new: _native.Frame | None, query: str) -> _native._Answered:
+        if not self._is_legacy():
+            return self._native.answer(new, query)
         problem = self._problem
-        frame, solver = problem.frame(problem.table), problem.solver._native
-        found = problem.formula.predict(frame, solver, self._values, new)
-        if found and math.isclose(found[0], self.log_marginal_likelihood, abs_tol=1e-4):
-            return found[1]
-        means, sds, notes = self._native.predict(new)
-        return means, sds, [*notes, "The formula has changed its meaning, and was fitted again."]
+        data = problem.frame(problem.table), problem.solver._native
+        found = problem.formula.log_marginal_likelihood(*data, self._values)
+        if math.isclose(found, self.log_marginal_likelihood, abs_tol=1e-4):
+            return problem.formula.answer(*data, [(1.0, self._values)], new, query)
+        answered = self._native.answer(new, query)
+        answered[3].append("The formula has changed its meaning, and was fitted again.")
+        return answered
 
     def _state(self) -> dict[str, Any]:
         state: dict[str, Any] = vars(self) | {"_problem": self._problem.state(has_data=self._is_legacy())}
@@ -196,19 +189,7 @@ def _labels(dimensions: list[list[_native._Coordinate]], data: pd.DataFrame) -> 
             if is_time:
                 # Seconds since 1970 are too rough for nanoseconds.
                 labels = pd.to_datetime(labels, unit="s").round("us")
-            elif name in data:
-                labels = _typed_like(data[name], labels)
+            else:
+                labels = typed_like(data, labels)
             levels.append(labels[positions.ravel()])
-    return levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
-
-
-def _typed_like(column: pd.Series[Any], labels: pd.Index[Any]) -> pd.Index[Any]:
-    """Rust names groups by text, but users look them up and join them by the column's values."""
-    values = column.cat.categories if column.dtype == "category" else column
-    # A graph may have further regions, whose names are of another kind.
-    with contextlib.suppress(ValueError):
-        if types.is_any_real_numeric_dtype(values):
-            return pd.Index(pd.to_numeric(list(labels)), name=labels.name)
-        if types.is_datetime64_dtype(values):
-            return pd.DatetimeIndex(labels)
-    return labels
+    return index_of(levels)

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from . import _native
+from ._answers import Answers
+from ._errors import Error
 from ._fitted import Fitted
 from ._prior import Prior
 from ._problem import Problem
@@ -16,8 +20,32 @@ from ._samples import Method, Samples, Settings
 from ._solver import Solver
 
 
-class FormulaSamples(Samples):
+class Scores(NamedTuple):
+    """The means over the held-out rows, on the scale of the response as the formula writes it.
+
+    Attributes:
+        log_score: The log predictive density. Higher is better.
+        crps: The continuous ranked probability score. Lower is better.
+        rmse: The root mean square error.
+        coverage: The share of readings within their 95% intervals.
+        rows: The rows scored, which must agree between models that are compared.
+        folds: The number of fits.
+        unconverged: How many of them did not converge.
+    """
+
+    log_score: float
+    crps: float
+    rmse: float
+    coverage: float
+    rows: int
+    folds: int
+    unconverged: int
+
+
+class FormulaSamples(Samples, Answers):
     """The `Samples` of a formula's fixed effects and parameters.
+
+    Its predictions average over the draws of the parameters.
 
     Attributes:
         notes: What else a reader should know, such as which rows were left out.
@@ -25,10 +53,10 @@ class FormulaSamples(Samples):
 
     def __init__(self, problem: Problem, settings: Settings, predict: bool) -> None:
         frame, solver = problem.frame(problem.table), problem.solver._native
-        run, self.notes, *moments = problem.formula.sample(frame, solver, settings, predict)
+        run, self.notes, self._points = problem.formula.sample(frame, solver, settings)
         super().__init__(run)
-        columns = dict(zip(["fitted", "fitted_sd"], moments, strict=True))
-        self._rows = pd.DataFrame(columns, problem.table.index) if predict else None
+        self._problem = problem
+        self._rows: pd.DataFrame | None = self.predict() if predict else None
 
     @property
     def fitted(self) -> pd.Series[float]:
@@ -44,6 +72,25 @@ class FormulaSamples(Samples):
         if self._rows is None:
             raise AttributeError(f"`{name}` is found only by `sample(..., predict=True)`")
         return self._rows[name]
+
+    def _formula(self) -> _native.Formula:
+        if "_problem" not in vars(self):
+            raise Error("these draws were stored without their data; sample again to predict")
+        return self._problem.formula
+
+    def _answer(self, new: _native.Frame | None, query: str) -> _native._Answered:
+        problem = self._problem
+        frame, solver = problem.frame(problem.table), problem.solver._native
+        return problem.formula.answer(frame, solver, self._points, new, query)
+
+    def _state(self) -> dict[str, Any]:
+        kept = vars(self).get("_problem")
+        return vars(self) | ({"_problem": kept.state(has_data=True)} if kept else {})
+
+    def _restore(self, state: dict[str, Any], version: int) -> None:
+        vars(self).update(state)
+        if "_problem" in state:
+            self._problem = Problem.of(state["_problem"])
 
     def __repr__(self) -> str:
         return "\n".join([super().__repr__(), *self.notes])
@@ -65,7 +112,7 @@ def fit(
 
     Args:
         formula: R's notation, with lme4's random effects and terms for series and fields.
-        data: A pandas or polars DataFrame, or a dict of arrays.
+        data: A pandas or polars DataFrame, a dict of arrays, or an xarray grid.
         weights: A column, an expression or an array that divides each row's residual variance.
         noise_sd: A column, an expression, an array or a number that is each row's known noise.
         priors: Priors by the names in the summary. The fit is then the posterior mode.
@@ -74,7 +121,23 @@ def fit(
             regions 0, 1, ... An island has no neighbours, or a pair whose second is missing.
         solver: The settings to condition with.
     """
-    return Fitted(Problem(formula, data, weights, noise_sd, priors, graphs, solver))
+    options: dict[str, Any] = {"weights": weights, "noise_sd": noise_sd}
+    return Fitted(Problem(formula, data, priors=priors, graphs=graphs, solver=solver, **options))
+
+
+def validate(formula: str, data: Any, hold_out: str, *, folds: int = 10, **options: Any) -> Scores:
+    """Holds rows out, fits the rest afresh, and scores its predictions of them.
+
+    Args:
+        formula: As for `fit`.
+        data: As for `fit`.
+        hold_out: A condition such as "year > 2020", or groups such as "station".
+        folds: The groups are dealt at random into at most so many, each held out in turn.
+        options: Those of `fit`.
+    """
+    problem = Problem(formula, data, keep=[hold_out], **options)
+    frame, solver = problem.frame(problem.table), problem.solver._native
+    return Scores(**json.loads(problem.formula.validate(frame, solver, hold_out, folds)))
 
 
 def sample(
@@ -90,11 +153,7 @@ def sample(
     target_acceptance: float = 0.9,
     checkpoint: str | os.PathLike[str] | None = None,
     checkpoint_interval: float = 60.0,
-    weights: str | ArrayLike | None = None,
-    noise_sd: str | ArrayLike | None = None,
-    priors: Mapping[str, Prior | str] | None = None,
-    graphs: Mapping[str, Any] | None = None,
-    solver: Solver | None = None,
+    **options: Any,
 ) -> FormulaSamples:
     """Draws a formula's parameters and fixed effects from their posterior.
 
@@ -104,5 +163,4 @@ def sample(
     settings = Settings(
         draws, chains, seed, method, warmup, target_acceptance, checkpoint, checkpoint_interval
     ).checked()
-    problem = Problem(formula, data, weights, noise_sd, priors, graphs, solver)
-    return FormulaSamples(problem, settings, predict)
+    return FormulaSamples(Problem(formula, data, **options), settings, predict)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from ._arrays import vector
 from ._errors import Error, expect
 from ._frame import native_frame
 from ._graph import Graph, read_graph
+from ._grids import as_table
 from ._prior import Prior
 from ._solver import Solver
 from ._table import column_names, in_zone_of, is_indexed, used_columns
@@ -26,16 +27,21 @@ class Problem:
         self,
         formula: str,
         data: Any,
-        weights: str | ArrayLike | None,
-        noise_sd: str | ArrayLike | None,
-        priors: Mapping[str, Prior | str] | None,
-        graphs: Mapping[str, Any] | None,
-        solver: Solver | None,
+        *,
+        weights: str | ArrayLike | None = None,
+        noise_sd: str | ArrayLike | None = None,
+        priors: Mapping[str, Prior | str] | None = None,
+        graphs: Mapping[str, Any] | None = None,
+        solver: Solver | None = None,
+        keep: Sequence[str] = (),
     ) -> None:
         expect(formula, str, "the formula", 'text such as "y ~ x"')
         expect(priors, Mapping | None, "`priors`", "a dict from names to priors")
         expect(graphs, Mapping | None, "`graphs`", "a dict from names in the formula to graphs")
         expect(solver, Solver | None, "`solver`", "a gdag.Solver")
+        if weights is not None and noise_sd is not None:
+            raise Error("give either `weights` or `noise_sd`, not both")
+        data = as_table(data)
         self._names = list(map(str, column_names(data)))
         arrays: dict[str, Any] = {}
 
@@ -51,10 +57,11 @@ class Problem:
             return name
 
         self._text = formula
-        self._noise = as_text("weights", weights), as_text("noise_sd", noise_sd)
-        self._priors = [(name, str(prior)) for name, prior in (priors or {}).items()]
+        options = {"weights": weights, "noise_sd": noise_sd}
+        self._settings = _given({key: as_text(key, value) for key, value in options.items()})
+        self._settings += [(f"prior {name}", str(prior)) for name, prior in (priors or {}).items()]
         self._graphs = {name: read_graph(graph) for name, graph in (graphs or {}).items()}
-        self.table = used_columns(data, self.formula, arrays)
+        self.table = used_columns(data, self.formula.keep(list(keep)), arrays)
         self.rows = self.table.index
         self.solver = Solver() if solver is None else copy.copy(solver)
 
@@ -74,6 +81,9 @@ class Problem:
     def upgraded(self) -> Problem:
         """This problem from a pickle of 0.1.0, in which longitudes and latitudes were plane."""
         self.rows = self.table.index
+        noise, priors = vars(self).pop("_noise"), vars(self).pop("_priors")
+        self._settings = _given(dict(zip(["weights", "noise_sd"], noise, strict=True)))
+        self._settings += [(f"prior {name}", prior) for name, prior in priors]
         self._text = re.sub(
             r"(matern\s*\((?:[^()]|\([^()]*\))*)\)", r"\1, sphere = FALSE)", self._text
         )
@@ -81,7 +91,7 @@ class Problem:
 
     @property
     def formula(self) -> _native.Formula:
-        return _native.Formula(self._text, *self._noise, self._priors)
+        return _native.Formula(self._text, self._settings)
 
     def frame(self, table: pd.DataFrame) -> _native.Frame:
         frame = native_frame(table, self._names)
@@ -92,13 +102,22 @@ class Problem:
     def fit(self, frame: _native.Frame) -> _native.Fitted:
         return self.formula.fit(frame, self.solver._native)
 
-    def new_rows(self, data: Any, formula: _native.Formula) -> tuple[_native.Frame, pd.Index[Any]]:
-        """The predictors of rows to predict, and the rows' labels."""
+    def new_rows(
+        self, data: Any, formula: _native.Formula, may_lack: bool
+    ) -> tuple[_native.Frame, pd.DataFrame]:
+        """The columns of rows to predict, for Rust and with the rows' labels."""
         rows = used_columns(data, formula, {})
-        needed = list(filter(formula.predictor_needs, self.table.columns))
-        if missing := [name for name in needed if name not in rows]:
+        needed = filter(formula.predictor_needs, self.table.columns)
+        if not may_lack and (missing := [name for name in needed if name not in rows]):
             raise Error(f"the new rows lack the columns {missing}")
-        columns = {name: in_zone_of(self.table[name], rows[name]).array for name in needed}
+        columns = {
+            name: in_zone_of(self.table.get(name, rows[name]), rows[name]).array
+            for name in filter(formula.new_rows_need, rows.columns)
+        }
         # The column without a name gives `y ~ 1` its number of rows.
         table = pd.DataFrame({"": np.zeros(len(rows))} | columns)
-        return native_frame(table, list(table.columns)), rows.index
+        return native_frame(table, list(table.columns)), rows
+
+
+def _given(options: dict[str, str | None]) -> list[tuple[str, str]]:
+    return [(key, text) for key, text in options.items() if text is not None]
