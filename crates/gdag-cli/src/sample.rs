@@ -98,7 +98,12 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
     report.json("method", method.to_string());
     report.json("warmup", warmup);
     let of_rows = shown.iter().flat_map(|shown| shown.target.notes());
-    let notes = Vec::from_iter(regression.notes().iter().chain(of_rows).cloned());
+    let notes = Vec::from_iter(
+        regression
+            .notes_on(&sampled)
+            .into_iter()
+            .chain(of_rows.cloned()),
+    );
     notes.iter().for_each(|note| report.row([note]));
     report.json("notes", notes);
     if let Some(out) = out {

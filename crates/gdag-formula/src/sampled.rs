@@ -78,6 +78,19 @@ impl Regression {
         Ok(sampled)
     }
 
+    /// The [notes](Self::notes), and those that the parameters deserve at their posterior medians.
+    pub fn notes_on(&self, sampled: &Sampled) -> Vec<String> {
+        let median = |parameter: usize| {
+            let mut values =
+                Vec::from_iter(sampled.samples.draws().rows().map(|row| row[parameter]));
+            let middle = values.len() / 2;
+            *values.select_nth_unstable_by(middle, f64::total_cmp).1
+        };
+        let medians = Vec::from_iter((0..sampled.parameters).map(median));
+        let cautions = self.parameters.cautions_at(&medians);
+        self.notes().iter().cloned().chain(cautions).collect()
+    }
+
     /// Puts the model's `draws` in the user's terms, with the fixed effects first.
     fn translate(&self, draws: &Draws) -> Result<Draws> {
         let (parameters, effects) = (self.model().parameters().len(), self.fixed_effects());

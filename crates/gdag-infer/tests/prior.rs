@@ -95,3 +95,46 @@ fn bad_numbers_are_named() {
         assert!(prior.check().unwrap_err().contains(problem), "{prior}");
     }
 }
+
+#[test]
+fn penalised_priors_have_the_tails_that_they_state() {
+    let weight = Prior::pc_weight(0.3, 0.6, |weight| {
+        Ok::<_, ()>(weight / (1.0 - weight).sqrt())
+    });
+    for (prior, (lower, upper), probability) in [
+        (Prior::pc_sd(2.0, 0.01), (2.0, f64::INFINITY), 0.01),
+        (Prior::pc_range(5.0, 0.05), (0.0, 5.0), 0.05),
+        (Prior::pc_cor0(0.5, 0.2), (-0.5, 0.5), 0.8),
+        (Prior::pc_cor1(0.0, 0.9), (0.0, 1.0), 0.9),
+        (weight.unwrap(), (0.0, 0.3), 0.6),
+    ] {
+        assert_eq!(prior.check(), Ok(()));
+        let (mut mass, mut tail) = (0.0, 0.0);
+        for step in -70_000..70_000 {
+            let free = (f64::from(step) + 0.5) / 2_000.0;
+            let weight = prior.unconstrained_log_density(free).exp() / 2_000.0;
+            mass += weight;
+            tail +=
+                weight * f64::from((lower..upper).contains(&prior.support().constrain(free).value));
+        }
+        assert!(
+            (mass - 1.0).abs() + (tail - probability).abs() < 5e-4,
+            "{prior}: {mass}, {tail}"
+        );
+        for value in [0.2, 0.55, 0.9] {
+            let expected = derivative(|value| prior.log_density(value), value);
+            assert!(
+                (prior.log_density_derivative(value) - expected).abs() < 1e-5,
+                "{prior} at {value}"
+            );
+        }
+    }
+    for bad in [
+        Prior::pc_sd(-1.0, 2.0),
+        Prior::pc_range(1.0, 1.0),
+        Prior::pc_cor0(0.0, 0.5),
+        Prior::pc_cor1(0.0, 0.7),
+    ] {
+        assert!(bad.check().is_err(), "{bad}");
+    }
+}

@@ -118,6 +118,12 @@ pub enum Error {
     InvalidArgument(String),
 }
 
+impl From<gdag_mesh::Error> for Error {
+    fn from(error: gdag_mesh::Error) -> Self {
+        Self::InvalidArgument(error.to_string())
+    }
+}
+
 impl From<gdag_sparse::Error> for Error {
     fn from(error: gdag_sparse::Error) -> Self {
         match error {

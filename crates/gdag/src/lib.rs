@@ -46,6 +46,7 @@ pub use error::{Error, Label, Result};
 pub use family::{Density, Family, Link, Real, Response};
 pub use fit::{Adequacy, Estimates, EstimatesRecord, Fit, Trial};
 pub use gdag_infer::{Convergence, LowerMaximum, Prior, Standing, Support};
+pub use gdag_mesh as mesh;
 pub use gdag_sparse::{Cancellation, Cost, Ordering};
 pub use model::{
     Coefficient, Exact, Expression, Flat, Linear, Model, Node, Noise, Parameter, Precision, Sd,

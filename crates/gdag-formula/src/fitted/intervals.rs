@@ -79,6 +79,9 @@ impl Link {
         match self {
             Self::Identity => value + change,
             Self::Log => value * (change / value).exp(),
+            Self::Logit => {
+                1.0 / (1.0 + (1.0 / value - 1.0) * (-change / (value * (1.0 - value))).exp())
+            }
             Self::Fisher => (value.atanh() + change / (1.0 - value * value)).tanh(),
         }
     }

@@ -18,13 +18,18 @@ impl Regression {
     pub fn fit_with_progress(
         self,
         mut solver: Solver,
-        progress: impl FnMut(Trial<'_>) + Send,
+        mut progress: impl FnMut(Trial<'_>) + Send,
     ) -> Result<Fitted> {
-        let fit = Fit::new(&self.model).solver(&mut solver).progress(progress);
+        let fit = Fit::new(&self.model)
+            .solver(&mut solver)
+            .progress(&mut progress);
         let estimates = match self.parameters.have_priors {
             true => fit.maximise_posterior()?,
             false => fit.maximise_likelihood()?,
         };
+        if let Some(refined) = self.refined(estimates.values())? {
+            return refined.fit_with_progress(solver, progress);
+        }
         self.fitted(estimates, solver)
     }
 

@@ -1,12 +1,13 @@
 //! Priors written as text, such as `half_normal(2)`.
 
 use gdag::Prior;
+use gdag::components::{Neighbours, Process};
 
 use super::syntax::{Kind, Syntax};
 use crate::Result;
 use crate::error::choices;
 
-const FAMILIES: [&str; 9] = [
+const FAMILIES: [&str; 14] = [
     "normal",
     "half_normal",
     "log_normal",
@@ -16,6 +17,11 @@ const FAMILIES: [&str; 9] = [
     "exponential",
     "flat",
     "flat_positive",
+    "pc_sd",
+    "pc_range",
+    "pc_cor0",
+    "pc_cor1",
+    "pc_phi",
 ];
 
 /// The user's prior for one parameter or fixed effect.
@@ -33,6 +39,18 @@ impl NamedPrior {
             prior: parse(&syntax)?,
             syntax,
         })
+    }
+
+    /// Makes a `pc_phi` that of this graph.
+    pub fn set_graph(&mut self, neighbours: &Neighbours) -> Result<()> {
+        if self.syntax.function() == Some("pc_phi") {
+            let ([below, probability], []) = self.syntax.arguments(["below", "probability"], [])?;
+            self.prior = Process::bym2_prior(neighbours, below.number()?, probability.number()?)?;
+            self.prior
+                .check()
+                .map_err(|problem| self.syntax.error(problem))?;
+        }
+        Ok(())
     }
 
     /// The mean and the standard deviation of a fixed effect's prior.
@@ -71,6 +89,12 @@ fn parse(syntax: &Syntax) -> Result<Prior> {
         "beta" => two(["alpha", "beta"], Prior::beta),
         "gamma" => two(["shape", "rate"], Prior::gamma),
         "exponential" => one("rate", Prior::exponential),
+        "pc_sd" => two(["above", "probability"], Prior::pc_sd),
+        "pc_range" => two(["below", "probability"], Prior::pc_range),
+        "pc_cor0" => two(["beyond", "probability"], Prior::pc_cor0),
+        "pc_cor1" => two(["above", "probability"], Prior::pc_cor1),
+        // It waits for its graph.
+        "pc_phi" => two(["below", "probability"], |_, _| Prior::flat()),
         "flat" => none(Prior::flat()),
         "flat_positive" => none(Prior::flat_positive()),
         _ => {

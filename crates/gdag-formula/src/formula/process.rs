@@ -3,12 +3,29 @@
 use gdag::components::{Matern, Smoothness};
 
 use super::algebra::Expansion;
+use super::mesh::{MeshTerm, Scale};
 use super::syntax::{Argument, Kind, Syntax};
 use crate::Result;
 
-pub(crate) const PROCESSES: [&str; 10] = [
-    "iid", "ar1", "ar", "rw1", "rw2", "seasonal", "besag", "car", "star", "matern",
+pub(crate) const PROCESSES: [&str; 14] = [
+    "iid",
+    "ar1",
+    "ar",
+    "rw1",
+    "rw2",
+    "seasonal",
+    "besag",
+    "car",
+    "star",
+    "matern",
+    "spde",
+    "diffusion",
+    "bym2",
+    "s",
 ];
+
+/// The knots of a smooth, by default. The penalty, and not their number, limits its wiggles.
+const KNOTS: usize = 40;
 
 #[derive(Clone, Debug)]
 pub(crate) struct ProcessTerm {
@@ -26,6 +43,8 @@ pub(crate) enum Family {
         dynamics: Dynamics,
     },
     Areal(Areal),
+    Mesh(Box<MeshTerm>),
+    Smooth(Smooth),
     Star {
         axes: Box<[Axis; 3]>,
     },
@@ -49,8 +68,17 @@ pub(crate) struct Areal {
     pub region: Syntax,
     pub graph: Syntax,
     pub is_intrinsic: bool,
+    /// Whether the intrinsic field is mixed with independent values.
+    pub is_mixed: bool,
     /// Whether a region that the graph lacks is an island, and not a mistake.
     pub adds_islands: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Smooth {
+    pub covariate: Syntax,
+    pub knots: usize,
+    pub period: Option<f64>,
 }
 
 /// A column whose values lie on a grid.
@@ -71,7 +99,7 @@ impl Dynamics {
 }
 
 impl Axis {
-    fn new(column: &Syntax, step: Option<&Syntax>) -> Self {
+    pub(super) fn new(column: &Syntax, step: Option<&Syntax>) -> Self {
         let (column, step) = (column.clone(), step.cloned());
         Self { column, step }
     }
@@ -112,13 +140,14 @@ impl ProcessTerm {
                 let period = period.count(2, 10_000)?;
                 series(time, step, Dynamics::Seasonal { period })
             }
-            Some(name @ ("besag" | "car")) => {
+            Some(name @ ("besag" | "car" | "bym2")) => {
                 let ([region, graph], [islands]) =
                     call.arguments(["region", "graph"], ["islands"])?;
                 Family::Areal(Areal {
                     region: region.clone(),
                     graph: graph.clone(),
-                    is_intrinsic: name == "besag",
+                    is_intrinsic: name != "car",
+                    is_mixed: name == "bym2",
                     adds_islands: islands.map_or(Ok(false), Syntax::flag)?,
                 })
             }
@@ -132,6 +161,9 @@ impl ProcessTerm {
                 Family::Star { axes: axes.into() }
             }
             Some("matern") => matern(call)?,
+            Some("spde") => Family::Mesh(MeshTerm::spde(call)?.into()),
+            Some("diffusion") => Family::Mesh(MeshTerm::diffusion(call)?.into()),
+            Some("s") => smooth(call)?,
             _ => return Ok(None),
         };
         let syntax = call.clone();
@@ -171,6 +203,12 @@ impl ProcessTerm {
             } => all.iter().collect(),
             Family::Series { time, .. } => vec![&time.column],
             Family::Areal(areal) => vec![&areal.region],
+            Family::Mesh(mesh) => mesh
+                .axes
+                .iter()
+                .chain(mesh.time.iter().map(|time| &time.column))
+                .collect(),
+            Family::Smooth(smooth) => vec![&smooth.covariate],
             Family::Star { axes } => axes.iter().map(|axis| &axis.column).collect(),
         }
     }
@@ -179,7 +217,23 @@ impl ProcessTerm {
     pub fn name(&self) -> String {
         let coordinates: Vec<_> = self.coordinates().iter().map(|c| c.to_string()).collect();
         let function = self.syntax.function().unwrap_or_default();
-        format!("{function}({})", coordinates.join(", "))
+        let scale = match &self.family {
+            Family::Mesh(mesh) if mesh.scale == Some(Scale::Short) => ", short",
+            Family::Mesh(mesh) if mesh.scale == Some(Scale::Long) => ", long",
+            _ => "",
+        };
+        format!("{function}({}{scale})", coordinates.join(", "))
+    }
+
+    /// Makes the short-range field of two the long-range one, and says whether it was that.
+    pub fn lengthen(&mut self) -> bool {
+        match &mut self.family {
+            Family::Mesh(mesh) if mesh.scale == Some(Scale::Short) => {
+                mesh.scale = Some(Scale::Long)
+            }
+            _ => return false,
+        }
+        true
     }
 }
 
@@ -221,6 +275,24 @@ fn independent(call: &Syntax) -> Result<Family> {
     };
     let groups = expansion.variables_of(term).into_iter().cloned().collect();
     Ok(Family::Independent { groups })
+}
+
+fn smooth(call: &Syntax) -> Result<Family> {
+    let ([covariate], [second, period, knots, by]) =
+        call.arguments(["x"], ["y", "period", "k", "by"])?;
+    if let Some(second) = second {
+        return Err(second.error("`s` takes one covariate; for a surface use `spde`, and name any setting, as in `k = 20`"));
+    }
+    if let Some(by) = by {
+        return Err(by.error(format!(
+            "for a curve in each group, write `{by} + iid({by}):s({covariate})`"
+        )));
+    }
+    Ok(Family::Smooth(Smooth {
+        covariate: covariate.clone(),
+        knots: knots.map_or(Ok(KNOTS), |knots| knots.count(3, 300))?,
+        period: period.map(Syntax::number).transpose()?,
+    }))
 }
 
 fn matern(call: &Syntax) -> Result<Family> {

@@ -30,6 +30,11 @@ impl Place {
         &self.source
     }
 
+    /// The offset of the byte after it.
+    pub(super) fn end(&self) -> usize {
+        self.bytes.end
+    }
+
     /// An error that points here.
     pub fn error(&self, problem: impl Into<String>) -> Error {
         Error::Formula {

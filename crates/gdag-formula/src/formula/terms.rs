@@ -111,10 +111,17 @@ impl Terms {
                     groups: groups.concat(),
                 });
             }
-            None => self.fields.push(FieldTerm {
-                processes,
-                multipliers: all.variables_of(&covariates).into_iter().cloned().collect(),
-            }),
+            None => {
+                let multipliers = all.variables_of(&covariates).into_iter().cloned().collect();
+                let mut field = FieldTerm {
+                    processes,
+                    multipliers,
+                };
+                self.fields.push(field.clone());
+                if field.processes.iter_mut().any(ProcessTerm::lengthen) {
+                    self.fields.push(field);
+                }
+            }
         }
         Ok(())
     }

@@ -4,32 +4,39 @@
 //! row: on values that the process holds, or beyond them.
 
 mod coordinate;
+mod diffusion;
 mod graph;
 mod grid;
 mod groups;
 mod joint;
 mod lattice;
 mod located;
+mod meshing;
 mod packed;
 mod placement;
 mod points;
 mod product;
 mod regions;
 mod series;
+mod smooth;
 mod spacing;
+mod triangles;
 mod unit;
 
 use std::fmt;
 use std::sync::Arc;
 
 use gdag::components::{Extension, Process};
+use gdag::mesh::Mesh;
 use gdag::{Coefficient, Model, Parameter};
 
+use crate::formula::Syntax;
 use crate::{Frame, Result};
 
 pub use self::coordinate::{Coordinate, Values};
 pub use self::graph::Graph;
 
+pub(crate) use self::diffusion::Diffusion;
 pub(crate) use self::grid::Grid;
 pub(crate) use self::groups::Groups;
 pub(crate) use self::lattice::Lattice;
@@ -39,6 +46,8 @@ pub(crate) use self::points::{Points, Space};
 pub(crate) use self::product::Product;
 pub(crate) use self::regions::Regions;
 pub(crate) use self::series::Series;
+pub(crate) use self::smooth::Knots;
+pub(crate) use self::triangles::Triangles;
 
 /// The usual reason why a row is not predicted.
 pub(crate) const UNDETERMINED: &str = "the observed rows do not determine it";
@@ -93,6 +102,15 @@ pub(crate) trait Layout: fmt::Debug + Send + Sync {
     /// Why a site may have no value, and what to do about it.
     fn reach(&self) -> String {
         UNDETERMINED.into()
+    }
+
+    fn mesh(&self) -> Option<&Mesh> {
+        None
+    }
+
+    /// The term and the edge that it needs, if its default mesh is too coarse at these `values`.
+    fn finer_edge(&self, _values: &[f64]) -> Option<(&Syntax, f64)> {
+        None
     }
 
     /// The least layout that holds the values at these `offsets`, and their offsets in it.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use gdag::components::{Extension, Matern, Process};
+use gdag::mesh::{Point, Surface};
 use gdag::{Model, Parameter};
 
 use super::{Coordinate, Dimension, Layout, Marginal, Number, Placed, Site, Values, only};
@@ -99,6 +100,22 @@ impl Space {
             RADIUS * north,
             other,
         ]
+    }
+
+    /// What a mesh in these coordinates covers.
+    pub fn surface(&self) -> Surface {
+        self.sphere
+            .map_or(Surface::Plane, |_| Surface::Sphere { radius: RADIUS })
+    }
+
+    /// The first two coordinates as a mesh takes them, with the longitude first.
+    pub fn point(&self, site: &Site) -> Point {
+        self.sphere.unwrap_or([0, 1]).map(|axis| site[axis])
+    }
+
+    /// The inverse of [`Self::point`], which is at most a swap.
+    pub fn site(&self, [x, y]: Point) -> Point {
+        self.point(&[x, y, 0.0])
     }
 
     /// The diagonal of the box around `sites`.

@@ -132,6 +132,10 @@ impl Product {
         Ok(Some((product, placement)))
     }
 
+    pub fn layouts(&self) -> &[Arc<dyn Layout>] {
+        &self.layouts
+    }
+
     pub fn len(&self) -> usize {
         let last = &self.pieces[self.pieces.len() - 1];
         last.first + size(&last.layouts)

@@ -16,8 +16,8 @@ use crate::{Frame, Result};
 pub(crate) struct Regions {
     areal: Areal,
     graph: Graph,
-    /// That of a proper field. Without one the field is intrinsic.
-    rho: Option<Parameter>,
+    /// A proper field's correlation, or a mixed one's spatial share. Besag's has neither.
+    parameter: Option<Parameter>,
     /// How many regions have no observed row.
     unobserved: usize,
 }
@@ -25,14 +25,14 @@ pub(crate) struct Regions {
 impl Regions {
     pub fn place(
         areal: &Areal,
-        rho: Option<Parameter>,
+        parameter: Option<Parameter>,
         frame: &Frame,
         notes: &mut Vec<String>,
     ) -> Result<Placed> {
         let mut regions = Self {
             areal: areal.clone(),
             graph: frame.graph(&areal.graph)?,
-            rho,
+            parameter,
             unobserved: 0,
         };
         notes.extend(lookalikes(regions.graph.regions(), &areal.graph));
@@ -96,7 +96,8 @@ impl Layout for Regions {
 
     fn process(&self, model: &mut Model, number: Number<'_>) -> Result<Process> {
         let neighbours = self.graph.neighbours()?;
-        Ok(match self.rho {
+        Ok(match self.parameter {
+            Some(phi) if self.areal.is_mixed => Process::bym2(model, &neighbours, number(phi))?,
             Some(rho) => Process::car(model, &neighbours, number(rho)),
             None => Process::besag(&neighbours)?,
         })
@@ -116,7 +117,7 @@ impl Layout for Regions {
     }
 
     fn extend(&self, islands: &[Site], _: &[f64]) -> Result<Vec<Option<Extension>>> {
-        let variance = f64::from(self.rho.is_some());
+        let variance = f64::from(self.parameter.is_some());
         Ok(vec![Some(independent(variance)); islands.len()])
     }
 

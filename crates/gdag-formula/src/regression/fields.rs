@@ -47,7 +47,10 @@ impl Builder<'_> {
         let sd = (self.parameters).sd(&mut self.model, &sd_name, self.moments.spread / unit)?;
         self.parameters.report(sd, Link::Log);
 
-        let factors = term.processes.iter().map(|process| self.place(process));
+        let factors = term
+            .processes
+            .iter()
+            .map(|process| self.place(process, term));
         let factors = factors.collect::<Result<Vec<_>>>()?;
         let (product, mut placement) = Product::place(term, factors, self.frame)?;
         let processes = product.processes(&mut self.model)?;

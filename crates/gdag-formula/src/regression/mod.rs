@@ -6,6 +6,7 @@ mod dependences;
 mod effects;
 mod fields;
 mod fixed;
+mod meshes;
 mod moments;
 mod outcomes;
 mod parameters;

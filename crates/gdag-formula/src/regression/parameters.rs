@@ -1,6 +1,7 @@
 //! Parameters: their names, priors and starting values, and what is reported of them.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use gdag::{Model, Parameter, Prior, Sd};
@@ -21,6 +22,7 @@ const PRIOR_WIDTH: f64 = 2.5;
 pub(crate) enum Link {
     Identity,
     Log,
+    Logit,
     Fisher,
 }
 
@@ -46,8 +48,8 @@ pub(crate) struct Parameters {
     pub reports: Vec<Report>,
     /// Whether the user gave any of them a prior.
     pub have_priors: bool,
-    /// A parameter, a value above which it deserves a note, and the note.
-    cautions: Vec<(Parameter, f64, String)>,
+    /// A parameter, the values at which it deserves a note, and the note.
+    cautions: Vec<(Parameter, Range<f64>, String)>,
     names: Vec<String>,
     guesses: Vec<f64>,
     /// The user's priors that no parameter has taken yet.
@@ -82,6 +84,11 @@ impl Parameters {
 
     pub(super) fn has_prior(&self, name: &str) -> bool {
         self.priors.iter().any(|prior| prior.name == name)
+    }
+
+    /// The last prior that was given for `name`, which may be changed before it is taken.
+    pub(super) fn prior_of(&mut self, name: &str) -> Option<&mut NamedPrior> {
+        self.priors.iter_mut().rfind(|prior| prior.name == name)
     }
 
     /// Declares a standard deviation of about `scale` at most.
@@ -128,13 +135,20 @@ impl Parameters {
 
     /// Notes that `parameter` "is" this `state` if its estimate exceeds `limit`.
     pub(super) fn caution(&mut self, parameter: Parameter, limit: f64, state: &str) {
+        self.caution_within(parameter, limit..f64::INFINITY, state);
+    }
+
+    /// The same if its estimate is among these `values`.
+    pub(super) fn caution_within(&mut self, parameter: Parameter, values: Range<f64>, state: &str) {
         let note = format!("`{}` is {state}", self.names[parameter.index()]);
-        self.cautions.push((parameter, limit, note));
+        self.cautions.push((parameter, values, note));
     }
 
     /// The notes that the parameters deserve at these `values`.
     pub fn cautions_at(&self, values: &[f64]) -> impl Iterator<Item = String> {
-        let applies = |caution: &&(Parameter, f64, String)| values[caution.0.index()] > caution.1;
+        let applies = |caution: &&(Parameter, Range<f64>, String)| {
+            caution.1.contains(&values[caution.0.index()])
+        };
         self.cautions
             .iter()
             .filter(applies)

@@ -7,8 +7,8 @@ use gdag::{Parameter, Prior};
 
 use super::{Builder, Link};
 use crate::Result;
-use crate::formula::{Axis, Dynamics, Family, ProcessTerm, Syntax};
-use crate::layout::{Grid, Groups, Lattice, Placed, Points, Regions, Series, Space};
+use crate::formula::{Axis, Dynamics, Family, FieldTerm, ProcessTerm, Syntax};
+use crate::layout::{Grid, Groups, Knots, Lattice, Placed, Points, Regions, Series, Space};
 
 /// A series whose ends are more correlated than this cannot be told from one that is not stationary.
 const UNDECAYED: f64 = 0.99;
@@ -17,13 +17,25 @@ const UNDECAYED: f64 = 0.99;
 const BEYOND: f64 = 5.0;
 
 impl Builder<'_> {
-    pub(super) fn place(&mut self, term: &ProcessTerm) -> Result<Placed> {
+    pub(super) fn place(&mut self, term: &ProcessTerm, field: &FieldTerm) -> Result<Placed> {
         match &term.family {
             Family::Independent { groups } => {
                 let (groups, codes) = Groups::new(groups, self.frame, &mut self.notes)?;
                 Ok((Arc::new(groups), codes.into()))
             }
             Family::Series { time, dynamics } => self.series(term, time, *dynamics),
+            Family::Mesh(mesh) => self.mesh_field(term, mesh, field),
+            Family::Smooth(smooth) => Knots::place(&term.syntax, smooth, self.frame),
+            Family::Areal(areal) if areal.is_mixed => {
+                let name = self.parameters.name(&[&term.name(), "phi"]);
+                if let Some(prior) = self.parameters.prior_of(&name) {
+                    prior.set_graph(&self.frame.graph(&areal.graph)?.neighbours()?)?;
+                }
+                let phi =
+                    (self.parameters).declare(&mut self.model, &name, Prior::uniform(0.0, 1.0))?;
+                self.parameters.report(phi, Link::Logit);
+                Regions::place(areal, Some(phi), self.frame, &mut self.notes)
+            }
             Family::Areal(areal) => {
                 let rho = (!areal.is_intrinsic).then(|| self.correlation(term, "rho"));
                 let rho = rho.transpose()?;
@@ -65,7 +77,12 @@ impl Builder<'_> {
     }
 
     /// The grid of a process whose values depend on so many earlier ones.
-    fn grid(&self, term: &ProcessTerm, axis: &Axis, memory: usize) -> Result<(Grid, Vec<u32>)> {
+    pub(super) fn grid(
+        &self,
+        term: &ProcessTerm,
+        axis: &Axis,
+        memory: usize,
+    ) -> Result<(Grid, Vec<u32>)> {
         let (grid, indices) = Grid::new(axis, self.frame)?;
         let extent = match grid.span() {
             1 => "has only one value in the rows with a response".into(),
@@ -121,7 +138,7 @@ impl Builder<'_> {
     }
 
     /// The range of a field whose points span this `diameter`.
-    fn range(&mut self, term: &ProcessTerm, diameter: f64) -> Result<Parameter> {
+    pub(super) fn range(&mut self, term: &ProcessTerm, diameter: f64) -> Result<Parameter> {
         if diameter == 0.0 {
             let problem = "every row with a response is at one point; remove the term";
             return Err(term.syntax.error(problem));

@@ -3,6 +3,7 @@
 mod cells;
 mod dense;
 mod design;
+mod fields;
 mod fits;
 mod grids;
 mod new_rows;

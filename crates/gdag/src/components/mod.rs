@@ -21,6 +21,7 @@
 //! # Ok::<(), gdag::Error>(())
 //! ```
 
+mod bym2;
 mod dynamic;
 mod effects;
 mod extension;
@@ -31,6 +32,8 @@ mod neighbours;
 mod process;
 mod product;
 mod series;
+mod smooth;
+mod spde;
 mod starma;
 mod undirected;
 
@@ -40,4 +43,5 @@ pub use field::Field;
 pub use matern::{Matern, Smoothness};
 pub use neighbours::Neighbours;
 pub use process::Process;
+pub use smooth::Spline;
 pub use starma::Lag;

@@ -11,8 +11,9 @@ use super::factor::{Factor, Spread, size, unravel};
 /// |---|---|
 /// | Exchangeable | [`independent`](Self::independent) |
 /// | Series | [`ar1`](Self::ar1), [`ar1_at`](Self::ar1_at), [`autoregression`](Self::autoregression), [`arma`](Self::arma), [`random_walk`](Self::random_walk), [`seasonal`](Self::seasonal), [`dynamic`](Self::dynamic) |
-/// | Space and time | [`star`](Self::star), [`starma`](Self::starma) |
-/// | Space | [`matern`](Self::matern), [`besag`](Self::besag), [`car`](Self::car), [`from_precision`](Self::from_precision) |
+/// | Space and time | [`star`](Self::star), [`starma`](Self::starma), [`diffusion`](Self::diffusion) |
+/// | Space | [`matern`](Self::matern), [`spde`](Self::spde), [`anisotropic_spde`](Self::anisotropic_spde), [`besag`](Self::besag), [`bym2`](Self::bym2), [`car`](Self::car), [`from_precision`](Self::from_precision) |
+/// | Curves | [`smooth`](Self::smooth) |
 /// | Products | [`by`](Self::by) |
 ///
 /// A constructor that takes a model derives coefficients in it, so the process serves only that one.

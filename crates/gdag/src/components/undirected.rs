@@ -124,7 +124,7 @@ impl Process {
         Ok(Self::new(factor.selecting(variables)))
     }
 
-    fn undirected(factor: Factor, field: Undirected) -> Self {
+    pub(super) fn undirected(factor: Factor, field: Undirected) -> Self {
         Self::new(Factor {
             undirected: Some(Arc::new(field)),
             ..factor

@@ -3,5 +3,7 @@
 mod dense;
 mod effects;
 mod fields;
+mod meshes;
 mod products;
 mod series;
+mod smooths;

@@ -1,10 +1,13 @@
 //! Prior distributions of single parameters.
 
+mod penalised;
+
 use std::f64::consts::{LN_2, TAU};
 use std::fmt;
 
 use statrs::function::{beta::ln_beta, gamma::ln_gamma};
 
+use self::penalised::Penalised;
 use crate::Support;
 
 /// The prior of one parameter. Its support also bounds a maximum-likelihood fit.
@@ -23,7 +26,7 @@ use crate::Support;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Prior(Family);
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 enum Family {
     Normal { mean: f64, sd: f64 },
     HalfNormal { scale: f64 },
@@ -31,6 +34,7 @@ enum Family {
     Uniform { lower: f64, upper: f64 },
     Beta { alpha: f64, beta: f64 },
     Gamma { shape: f64, rate: f64 },
+    Penalised(Penalised),
     Flat,
     FlatPositive,
 }
@@ -107,6 +111,9 @@ impl Prior {
                 require(positive(shape), "a finite, positive shape")?;
                 require(positive(rate), "a finite, positive rate")
             }
+            Family::Penalised(ref own) => own
+                .problem()
+                .map_or(Ok(()), |problem| require(false, problem)),
             Family::Flat | Family::FlatPositive => Ok(()),
         }
     }
@@ -120,6 +127,7 @@ impl Prior {
             Family::Uniform { lower, upper } => lower.midpoint(upper),
             Family::Beta { alpha, beta } => alpha / (alpha + beta),
             Family::Gamma { shape, rate } => shape / rate,
+            Family::Penalised(ref own) => own.centre(),
             Family::Flat => 0.0,
             Family::FlatPositive => 1.0,
         }
@@ -130,6 +138,7 @@ impl Prior {
         match self.0 {
             Family::Normal { .. } | Family::Flat => Support::Real,
             Family::Uniform { lower, upper } => Support::Interval { lower, upper },
+            Family::Penalised(ref own) => own.support(),
             Family::Beta { .. } => Support::Interval {
                 lower: 0.0,
                 upper: 1.0,
@@ -179,6 +188,7 @@ impl Prior {
             Family::Gamma { shape, rate } => {
                 shape * rate.ln() - ln_gamma(shape) + times(shape - 1.0, value.ln()) - rate * value
             }
+            Family::Penalised(ref own) => own.log_density(value),
             Family::Flat | Family::FlatPositive => 0.0,
         }
     }
@@ -193,6 +203,7 @@ impl Prior {
                 times(alpha - 1.0, value.recip()) - times(beta - 1.0, (1.0 - value).recip())
             }
             Family::Gamma { shape, rate } => times(shape - 1.0, value.recip()) - rate,
+            Family::Penalised(ref own) => own.log_density_derivative(value),
             Family::Uniform { .. } | Family::Flat | Family::FlatPositive => 0.0,
         }
     }
@@ -217,6 +228,7 @@ impl fmt::Display for Prior {
             Family::Beta { alpha, beta } => write!(f, "beta({alpha}, {beta})"),
             Family::Gamma { shape: 1.0, rate } => write!(f, "exponential({rate})"),
             Family::Gamma { shape, rate } => write!(f, "gamma({shape}, {rate})"),
+            Family::Penalised(ref own) => own.fmt(f),
             Family::Flat => write!(f, "flat"),
             Family::FlatPositive => write!(f, "flat_positive"),
         }
