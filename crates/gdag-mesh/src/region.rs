@@ -35,6 +35,7 @@ pub struct Region {
     grid: Option<Grid>,
     /// Those of a boundary, on the chart.
     rings: Vec<Vec<Point>>,
+    is_equilateral: bool,
 }
 
 impl Region {
@@ -57,6 +58,7 @@ impl Region {
             outline: Vec::new(),
             grid: None,
             rings: Vec::new(),
+            is_equilateral: false,
         };
         let points = distinct(points.to_vec());
         for chart in Chart::all_for(surface, &points) {
@@ -104,7 +106,16 @@ impl Region {
             outline: hull(&distinct(rings.concat())),
             grid: None,
             rings,
+            is_equilateral: false,
         })
+    }
+
+    /// Makes the triangles equilateral, unless the points lie on a grid. They cost more than halves of
+    /// squares, but favour no diagonal, which an estimate of anisotropy would mistake for the field's.
+    #[must_use]
+    pub fn equilateral(mut self) -> Self {
+        self.is_equilateral = self.grid.is_none();
+        self
     }
 
     /// The spacing of the points' own grid, if they lie on one.
@@ -147,13 +158,25 @@ impl Region {
             spacing: [edge; 2],
         };
         let Grid { corner, spacing } = self.grid.map_or(square, |grid| grid.with_edge(edge));
-        // From here on, the lattice is that of the whole numbers.
-        let to_lattice = |ring: &[Point]| -> Vec<Point> {
-            ring.iter()
-                .map(|own| [0, 1].map(|axis| (own[axis] - corner[axis]) / spacing[axis]))
-                .collect()
+        // From here on, the lattice is that of the whole numbers. A slant keeps its cells' area.
+        let (slant, height) = if self.is_equilateral {
+            (0.5, 0.75_f64.powf(0.25))
+        } else {
+            (0.0, 1.0)
         };
-        let to_chart = |own: Point| [0, 1].map(|axis| corner[axis] + own[axis] * spacing[axis]);
+        let spacing = [spacing[0] / height, spacing[1] * height];
+        let to_lattice = |ring: &[Point]| -> Vec<Point> {
+            let scaled = ring
+                .iter()
+                .map(|own| [0, 1].map(|axis| (own[axis] - corner[axis]) / spacing[axis]));
+            scaled.map(|[x, y]| [x - slant * y, y]).collect()
+        };
+        let to_chart = |[x, y]: Point| {
+            [
+                corner[0] + (x + slant * y) * spacing[0],
+                corner[1] + y * spacing[1],
+            ]
+        };
         let outline = to_lattice(&self.outline);
         let (mut points, sides) = match &self.rings[..] {
             [] => (

@@ -4,7 +4,7 @@
 use anyhow::{Result, ensure};
 use gdag::rand_distr::{Gamma, StandardNormal};
 use gdag::sampling::{Method, Sampler};
-use gdag::{DualNum, Linear, Model, Node, Noise, Precision, Prior, Sd, seeded};
+use gdag::{DualNum, Family, Linear, Model, Node, Noise, Precision, Prior, Sd, seeded};
 use rand::{Rng, RngExt};
 use rayon::prelude::*;
 
@@ -13,7 +13,7 @@ use crate::table;
 
 /// The thinned draws among which the truth is ranked.
 const DRAWS: usize = 19;
-/// A sound sampler passes this in one of a run's 160 scores about once in 1,000 runs.
+/// A sound sampler passes this in one of a run's 200 scores about once in 700 runs.
 const LIMIT: f64 = 4.5;
 /// Each method, and the iterations between two draws that count as independent.
 const METHODS: [(Method, usize); 4] = [
@@ -30,8 +30,15 @@ pub fn run(seed: u32, short: bool) -> Result<Vec<Failure>> {
     let replications = if short { 30 } else { 1_000 };
     let seeds = u64::from(seed) << 32..(u64::from(seed) << 32) + replications;
     let (mut rows, mut worst) = (Vec::new(), 0.0_f64);
-    for (name, build) in [("groups", groups as Build), ("series", series)] {
-        for (method, thinning) in METHODS {
+    // Gibbs sampling, which comes last, takes no families.
+    let models = [
+        ("groups", groups as Build, 4),
+        ("series", series, 4),
+        ("counts", counts, 3),
+        ("binary pairs", pairs, 3),
+    ];
+    for (name, build, methods) in models {
+        for &(method, thinning) in &METHODS[..methods] {
             let ranks = seeds
                 .clone()
                 .into_par_iter()
@@ -85,6 +92,11 @@ impl Builder<'_> {
         let value = self.data.get(self.model.len()).copied().unwrap_or(0.0);
         self.model.observe(value, mean, noise);
     }
+
+    fn observe_with(&mut self, predictor: impl Linear, family: &Family) {
+        let value = self.data.get(self.model.len()).copied().unwrap_or(0.0);
+        self.model.observe_with(value, predictor, family);
+    }
 }
 
 /// Four groups, whose spread is often near zero.
@@ -122,6 +134,30 @@ fn series(builder: &mut Builder<'_>) -> Node {
         builder.observe(mean + state, Precision(noise));
     }
     state
+}
+
+/// Small Poisson counts about a random walk.
+fn counts(builder: &mut Builder<'_>) -> Node {
+    let truth = 0.5 * builder.normal().abs();
+    let step = builder.parameter(Prior::half_normal(0.5), truth);
+    let mut level = builder.model.latent(0.0, Sd(1.0));
+    for _ in 0..8 {
+        level = builder.model.latent(level, Sd(step));
+        builder.observe_with(level, &Family::poisson());
+    }
+    level
+}
+
+/// Pairs of binary readings, of which Laplace's approximation understates the spread.
+fn pairs(builder: &mut Builder<'_>) -> Node {
+    let truth = 3.0 * builder.normal().abs();
+    let spread = builder.parameter(Prior::half_normal(3.0), truth);
+    let (level, mut standard) = (builder.model.latent(0.0, Sd(1.0)), None);
+    for _ in 0..12 {
+        let own = *standard.insert(builder.model.latent(0.0, Sd(1.0)));
+        (0..2).for_each(|_| builder.observe_with(level + spread * own, &Family::binomial(1.0)));
+    }
+    standard.expect("there are pairs")
 }
 
 /// The rank of each true value in one simulated data set, spread uniformly over the unit interval.

@@ -55,6 +55,11 @@ impl Meshing {
             })?,
             None => Region::around(surface, places).map_err(blame)?,
         };
+        let region = if term.is_anisotropic {
+            region.equilateral()
+        } else {
+            region
+        };
         let affordable = match copies > 1.0 {
             true => (MOST_FLOPS / copies).cbrt().max(FEWEST_IN_PRODUCT),
             false => f64::INFINITY,

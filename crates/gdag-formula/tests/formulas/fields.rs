@@ -67,7 +67,7 @@ fn anisotropy_is_reported_as_a_ratio_and_an_angle() {
     let (data, _) = readings(500, |u, v| {
         field((cosine * u + sine * v) / 1.5, (cosine * v - sine * u) * 1.5)
     });
-    let fitted = fit("y ~ spde(u, v, anisotropic = TRUE)", &data);
+    let fitted = fit("y ~ spde(u, v, anisotropic = TRUE, edge = 0.015)", &data);
     assert_close(estimate(&fitted, "spde_u_v_ratio"), 2.25, 0.6);
     assert_close(estimate(&fitted, "spde_u_v_angle"), 30.0, 10.0);
 }

@@ -5,7 +5,7 @@ mod penalised;
 use std::f64::consts::{LN_2, TAU};
 use std::fmt;
 
-use statrs::function::{beta::ln_beta, gamma::ln_gamma};
+use libm::lgamma;
 
 use self::penalised::Penalised;
 use crate::Support;
@@ -182,14 +182,31 @@ impl Prior {
             Family::LogNormal { mean, sd } => normal(value.ln() - mean, sd) - value.ln(),
             Family::Uniform { lower, upper } => -(upper - lower).ln(),
             Family::Beta { alpha, beta } => {
-                let normaliser = -ln_beta(alpha, beta);
+                let normaliser = lgamma(alpha + beta) - lgamma(alpha) - lgamma(beta);
                 normaliser + times(alpha - 1.0, value.ln()) + times(beta - 1.0, (-value).ln_1p())
             }
             Family::Gamma { shape, rate } => {
-                shape * rate.ln() - ln_gamma(shape) + times(shape - 1.0, value.ln()) - rate * value
+                shape * rate.ln() - lgamma(shape) + times(shape - 1.0, value.ln()) - rate * value
             }
             Family::Penalised(ref own) => own.log_density(value),
             Family::Flat | Family::FlatPositive => 0.0,
+        }
+    }
+
+    /// What a search for the posterior mode adds to the log likelihood, and its derivative. That is
+    /// the log density, but on the logit scale for a penalised correlation or weight, as in INLA:
+    /// their densities rise without limit towards a bound.
+    pub fn penalty(&self, value: f64) -> (f64, f64) {
+        let (height, slope) = (self.log_density(value), self.log_density_derivative(value));
+        match (&self.0, self.support()) {
+            (Family::Penalised(_), Support::Interval { lower, upper }) => {
+                let (below, above) = (value - lower, upper - value);
+                (
+                    height + (below * above).ln(),
+                    slope + below.recip() - above.recip(),
+                )
+            }
+            _ => (height, slope),
         }
     }
 

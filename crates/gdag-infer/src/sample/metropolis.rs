@@ -7,11 +7,15 @@ use rand::{Rng, RngExt};
 use serde::{Deserialize, Serialize};
 
 use super::moments::Moments;
-use super::{Approximation, Ellipsoid, Stride};
+use super::{Approximation, Ellipsoid, Stride, clusters};
 
 /// The share of random-walk proposals among independence proposals. They free a chain from a place
 /// where the approximation is too thin.
 const WALKING_SHARE: f64 = 0.1;
+/// The share of refitted proposals that stays with the earlier ones.
+const KEPT_SHARE: f64 = 0.25;
+/// Below this acceptance, fresh draws are of little use.
+const LOW_ACCEPTANCE: f64 = 0.2;
 /// How many positions per coordinate the first ellipsoid is worth, against those of the warm-up.
 const TRUST: f64 = 20.0;
 /// The iterations between two changes of a random walk's shape.
@@ -25,6 +29,15 @@ pub struct Proposal {
 }
 
 impl Proposal {
+    /// The end of a move that leaves another density unchanged, which has risen by this much. Only
+    /// the difference of the two densities is left to judge it (Christen and Fox, 2005).
+    pub fn screened(position: Vec<f64>, rise: f64, rng: &mut impl Rng) -> Self {
+        Self {
+            position,
+            threshold: rise + rng.random::<f64>().ln(),
+        }
+    }
+
     /// Where the chain would go.
     pub fn position(&self) -> &[f64] {
         &self.position
@@ -45,7 +58,7 @@ impl Proposal {
 ///
 /// let log_density = |position: &[f64]| -(position[0] - 3.0).powi(2) / 2.0;
 /// let guess = Ellipsoid::new(vec![2.5], |_, _| 1.5).unwrap();
-/// let chain = Independence(Approximation::new(vec![(1.0, guess)]));
+/// let chain = Independence::new(Approximation::new(vec![(1.0, guess)]));
 ///
 /// let mut rng = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(1);
 /// let (mut position, mut sum) = (vec![2.5], 0.0);
@@ -59,16 +72,55 @@ impl Proposal {
 /// assert!((sum / 10_000.0 - 3.0).abs() < 0.05);
 /// ```
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Independence(pub Approximation);
+pub struct Independence {
+    approximation: Approximation,
+    /// The share of the proposals that are steps of a random walk, and the length of those.
+    walking_share: f64,
+    stride: f64,
+}
 
 impl Independence {
+    /// Fresh draws from `approximation`, and one step of a random walk in ten.
+    pub fn new(approximation: Approximation) -> Self {
+        Self {
+            stride: Stride::new(approximation.dimension()).length(),
+            walking_share: WALKING_SHARE,
+            approximation,
+        }
+    }
+
+    /// Proposals that suit these `positions` of chains, which are `worth` so many independent draws.
+    /// If the chains' `acceptance` was low, more of the proposals are steps, and shorter ones.
+    #[must_use]
+    pub fn refitted(
+        self,
+        positions: &[Vec<f64>],
+        worth: f64,
+        acceptance: f64,
+        rng: &mut impl Rng,
+    ) -> Self {
+        let counts = vec![worth / positions.len() as f64; positions.len()];
+        let mut refitted = match clusters::fit(positions, &counts, rng) {
+            Some(fitted) => Self {
+                approximation: fitted.blend(self.approximation, KEPT_SHARE),
+                ..self
+            },
+            None => self,
+        };
+        if acceptance < LOW_ACCEPTANCE {
+            (refitted.walking_share, refitted.stride) = (0.5, refitted.stride / 2.0);
+        }
+        refitted
+    }
+
     /// The next position to evaluate, for a chain that is `here`.
     pub fn propose(&self, here: &[f64], rng: &mut impl Rng) -> Proposal {
-        let (position, log_ratio) = if rng.random_bool(WALKING_SHARE) {
-            self.0.step(here, Stride::new(here.len()).length(), rng)
+        let (position, log_ratio) = if rng.random_bool(self.walking_share) {
+            self.approximation.step(here, self.stride, rng)
         } else {
-            let position = self.0.sample(rng);
-            let log_ratio = self.0.log_density(here) - self.0.log_density(&position);
+            let position = self.approximation.sample(rng);
+            let log_ratio =
+                self.approximation.log_density(here) - self.approximation.log_density(&position);
             (position, log_ratio)
         };
         Proposal {

@@ -133,7 +133,7 @@ impl<'a> Fit<'a> {
     }
 
     /// Maximises the marginal likelihood times the priors. No Jacobian is added, so this is the
-    /// posterior mode of the parameters as they were declared.
+    /// posterior mode of the parameters as they were declared, but see [`Prior::penalty`](crate::Prior::penalty).
     ///
     /// # Errors
     /// As for [`Fit::maximise_likelihood`].

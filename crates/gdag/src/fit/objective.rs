@@ -27,7 +27,7 @@ impl<'a> Objective<'a> {
 
     pub fn log_prior(&self, values: &[f64]) -> f64 {
         let priors = self.priors.iter().zip(values);
-        priors.map(|(prior, &value)| prior.log_density(value)).sum()
+        priors.map(|(prior, &value)| prior.penalty(value).0).sum()
     }
 
     fn report(&mut self, values: &[f64], log_likelihood: Option<f64>) {
@@ -51,7 +51,7 @@ impl<'a> Objective<'a> {
         let log_likelihood = log_likelihood.map(|found| if is_refused { f64::NAN } else { found });
         self.report(values, log_likelihood.as_ref().ok().copied());
         for ((slope, prior), &value) in gradient.iter_mut().zip(&self.priors).zip(values) {
-            *slope += prior.log_density_derivative(value);
+            *slope += prior.penalty(value).1;
         }
         Ok(log_likelihood? + self.log_prior(values))
     }

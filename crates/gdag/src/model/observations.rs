@@ -81,6 +81,14 @@ impl Model {
         !self.maximised.is_empty()
     }
 
+    /// A copy that maximises over no node.
+    pub(crate) fn integrating(&self) -> Self {
+        Self {
+            maximised: Vec::new(),
+            ..self.clone()
+        }
+    }
+
     pub(crate) fn has_missing(&self) -> bool {
         self.missing > 0
     }

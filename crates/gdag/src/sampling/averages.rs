@@ -19,6 +19,16 @@ pub(super) struct Moments {
     pub variances: Option<Vec<f64>>,
 }
 
+impl Moments {
+    /// Given a draw, its `values` have no variance.
+    pub fn of_draw(values: Vec<f64>) -> Self {
+        Self {
+            variances: Some(vec![0.0; values.len()]),
+            means: values,
+        }
+    }
+}
+
 /// Running sums of [`Moments`].
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Sums {

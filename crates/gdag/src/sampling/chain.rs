@@ -2,15 +2,16 @@
 
 use std::time::{Duration, Instant};
 
-use gdag_infer::sample::Statistics;
+use gdag_infer::sample::{Independence, Statistics};
 use rand::Rng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
 
 use super::averages::Sums;
 use super::evaluator::{Evaluator, Point, Snapshot};
+use super::exact;
 use super::kernel::Kernel;
-use crate::Result;
+use crate::{Draw, Result};
 
 /// A chain between two iterations.
 #[derive(Clone, Serialize, Deserialize)]
@@ -61,6 +62,40 @@ impl Chain {
         self.statistics
             .iter_mut()
             .for_each(|draw| draw.log_density += offset);
+    }
+
+    /// Gives an exact chain these `proposals`, and so many `sweeps` in an iteration.
+    pub fn propose_exactly(&mut self, proposals: Independence, sweeps: u32) {
+        if let Kernel::Exact(exact) = &mut self.kernel {
+            (exact.proposer, exact.sweeps) = (Kernel::Independence(proposals, 1), sweeps);
+        }
+    }
+
+    /// Makes so many iterations before the warm-up, and gives the position and the acceptance of each.
+    pub fn rehearse(
+        &mut self,
+        evaluator: &Evaluator<'_, '_>,
+        length: usize,
+    ) -> Result<Vec<(Vec<f64>, f64)>> {
+        let iterate = |_| {
+            let (statistics, arrival) =
+                self.kernel
+                    .advance(evaluator, &self.point, &Draw::default(), &mut self.rng)?;
+            if let Some((point, _)) = arrival {
+                self.point = point;
+            }
+            Ok((self.point.position.clone(), statistics.acceptance))
+        };
+        (0..length).map(iterate).collect()
+    }
+
+    /// If a resumed chain's noise has lost its meaning, gives it new noise and another `warmup`.
+    pub fn renew_noise(mut self, evaluator: &Evaluator<'_, '_>, warmup: usize) -> Result<Self> {
+        if !exact::is_current(evaluator, &self.point)? {
+            exact::start(evaluator, &mut self.point, &mut self.rng)?;
+            (self.warmup, self.point.moves) = (warmup, None);
+        }
+        Ok(self)
     }
 
     /// Replaces the running sums by those of what the evaluator averages, over the same draws.

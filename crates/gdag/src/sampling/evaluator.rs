@@ -1,17 +1,19 @@
 //! One solver's evaluations of the posterior, and what a run reads from them.
 
 use std::cell::RefCell;
+use std::sync::OnceLock;
 
 use gdag_infer::LogDensity;
 use gdag_infer::sample::Priors;
 use serde::{Deserialize, Serialize};
 
 use super::averages::Moments;
+use super::exact::Noise;
 use super::gibbs::Gibbs;
 use super::monitor::Monitor;
 use super::records::Records;
 use crate::fit::Marginal;
-use crate::{Draw, Error, Estimates, Fit, Model, Posterior, Result, Solver, seeded};
+use crate::{Draw, Error, Estimates, Fit, Model, Posterior, Result, Solver, WarmStart, seeded};
 
 /// The nodes' variances cost two factorisations, and depend little on the parameters of a large
 /// model. There, they are computed after one move in so many.
@@ -31,6 +33,8 @@ pub(super) struct Target<'a> {
     pub monitor: Monitor<'a>,
     /// What an evaluation takes, in the flops of a factorisation.
     pub work: u64,
+    /// Where every search for the nodes' mode begins, so that it depends on the parameters alone.
+    pub anchor: OnceLock<WarmStart>,
 }
 
 /// A state of a chain, which decides its [`Snapshot`]. A checkpoint thus needs no latent draw.
@@ -42,6 +46,8 @@ pub(super) struct Point {
     pub log_density: f64,
     /// Of the draw of the latent nodes.
     pub seed: u64,
+    /// What makes that draw instead, in a model with families.
+    pub noise: Noise,
     /// How often the chain has moved since its warm-up, or `None` before the end of that.
     pub moves: Option<u64>,
 }
@@ -130,9 +136,28 @@ impl<'a, 'b> Evaluator<'a, 'b> {
         let fit = Fit::new(self.target.model)
             .solver(&mut solver)
             .progress(|_| _ = monitor.count(true));
-        fit.tolerance(SEARCH_TOLERANCE)
+        let found = fit
+            .laplace()
+            .tolerance(SEARCH_TOLERANCE)
             .standard_errors(false)
-            .maximise_posterior()
+            .maximise_posterior()?;
+        if self.target.model.has_families() {
+            let mut anchor = WarmStart::default();
+            solver.posterior_from(self.target.model, found.values(), &mut anchor)?;
+            _ = self.target.anchor.set(anchor);
+        }
+        Ok(found)
+    }
+
+    /// Lets `work` use Laplace's approximation at `values`.
+    pub fn approximate<T>(
+        &self,
+        values: &[f64],
+        work: impl FnOnce(&mut Posterior<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let (mut solver, target) = (self.solver.borrow_mut(), self.target);
+        target.monitor.count(false)?;
+        work(&mut solver.posterior_from(target.model, values, &mut target.start())?)
     }
 
     /// Lets `read` see the posterior at `values`. That is no part of the run, and is not counted.
@@ -157,11 +182,16 @@ impl<'a, 'b> Evaluator<'a, 'b> {
     ) -> Result<Posterior<'s>> {
         let model = self.target.model;
         self.target.monitor.count(false)?;
-        if self.target.needs_draw(point) {
-            solver.step_at(model, &point.values, &mut seeded(point.seed), draw)
-        } else {
-            solver.posterior_at(model, &point.values)
+        let needs_draw = self.target.needs_draw(point);
+        if needs_draw && !model.has_families() {
+            return solver.step_at(model, &point.values, &mut seeded(point.seed), draw);
         }
+        let mut posterior =
+            solver.posterior_from(model, &point.values, &mut self.target.start())?;
+        if needs_draw {
+            posterior.exact_draw(&point.noise.values, draw, None)?;
+        }
+        Ok(posterior)
     }
 }
 
@@ -170,7 +200,10 @@ impl LogDensity for &Evaluator<'_, '_> {
 
     fn evaluate(&mut self, values: &[f64], gradient: &mut [f64]) -> Result<f64> {
         self.target.monitor.count(true)?;
-        Marginal::new(self.target.model, &mut self.solver.borrow_mut())?.evaluate(values, gradient)
+        let mut solver = self.solver.borrow_mut();
+        let mut marginal = Marginal::new(self.target.model, &mut solver)?;
+        marginal.start = self.target.start();
+        marginal.evaluate(values, gradient)
     }
 
     fn is_recoverable(error: &Error) -> bool {
@@ -184,11 +217,16 @@ impl Target<'_> {
         self.work <= SMALL_WORK
     }
 
-    fn needs_draw(&self, point: &Point) -> bool {
-        self.gibbs.is_some() || point.moves.is_some() && self.records.needs_draw()
+    fn start(&self) -> WarmStart {
+        self.anchor.get().cloned().unwrap_or_default()
     }
 
-    fn snapshot(
+    fn needs_draw(&self, point: &Point) -> bool {
+        let is_averaged = self.records.averages_nodes && self.model.has_families();
+        self.gibbs.is_some() || point.moves.is_some() && (self.records.needs_draw() || is_averaged)
+    }
+
+    pub fn snapshot(
         &self,
         point: &Point,
         posterior: Option<&mut Posterior<'_>>,
@@ -209,6 +247,16 @@ impl Target<'_> {
         let Some(posterior) = posterior.filter(|_| records.averages()) else {
             return Ok(snapshot);
         };
+        if self.model.has_families() {
+            // The approximation's moments would bias the averages.
+            snapshot.expressions = Moments::of_draw(records.averaged.evaluate(&slots, draw));
+            snapshot.nodes = Moments::of_draw(if records.averages_nodes {
+                draw.to_vec()
+            } else {
+                Vec::new()
+            });
+            return Ok(snapshot);
+        }
         let means = posterior.means();
         // An exact variance could take a solve for each expression. A squared deviation is free.
         let centres = records.averaged.evaluate(&slots, &means);

@@ -5,6 +5,7 @@ use rand::Rng;
 use serde::{Deserialize, Serialize};
 
 use super::evaluator::{Evaluator, Point, Snapshot, Visit};
+use super::exact::Exact;
 use crate::{Draw, Result};
 
 /// What a method remembers between iterations.
@@ -15,6 +16,7 @@ pub(super) enum Kernel {
     RandomWalk(RandomWalk),
     Nuts(Nuts),
     Gibbs(Vec<Stride>),
+    Exact(Box<Exact>),
 }
 
 /// Where an iteration has moved to, if it has.
@@ -65,6 +67,12 @@ impl Kernel {
                     (priors.values(&next.position), statistics.log_density);
                 let snapshot = evaluator.snapshot(&next)?;
                 *nuts = advanced;
+                Some(snapshot)
+            }
+            Self::Exact(exact) => {
+                let mut advanced = exact.clone();
+                let snapshot = advanced.advance(evaluator, &mut next, &mut statistics, rng)?;
+                *exact = advanced;
                 Some(snapshot)
             }
             Self::Gibbs(strides) => {

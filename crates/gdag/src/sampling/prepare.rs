@@ -7,11 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::chain::Chain;
 use super::evaluator::{Evaluator, Point, Target};
+use super::exact::{self, Exact};
 use super::explore::{Plan, explore, invalid};
 use super::kernel::Kernel;
+use super::rehearsal::rehearse;
 use super::sampler::{Method, Options};
 use super::workers::Workers;
-use crate::{Error, Model, Result, seeded};
+use crate::{Error, Model, Result, WarmStart, seeded};
 
 /// The search for the mode and the proposals hold matrices of this order.
 const MOST_PARAMETERS: usize = 500;
@@ -31,6 +33,7 @@ pub(super) struct State {
     /// The evaluations that the preparation took.
     pub likelihoods: u64,
     pub gradients: u64,
+    pub anchor: WarmStart,
     pub chains: Vec<Chain>,
 }
 
@@ -46,6 +49,11 @@ pub(super) struct Origin {
 /// Refuses what is plain before any evaluation.
 pub(super) fn check(model: &Model, method: Method) -> Result<()> {
     let count = model.parameter_values.len();
+    if method == Method::Gibbs && model.has_families() {
+        return Err(Error::InvalidArgument(
+            "Gibbs sampling needs Gaussian observations; use another method".into(),
+        ));
+    }
     if method != Method::Gibbs && count > MOST_PARAMETERS {
         return Err(Error::InvalidArgument(format!(
             "the model has {count} parameters, but only Gibbs sampling takes over \
@@ -69,8 +77,9 @@ pub(super) fn prepare(
     options: Options,
     origins: &[Origin],
 ) -> Result<State> {
+    let mut pilot = stream(options, 0);
     let plan = (options.method != Method::Gibbs)
-        .then(|| explore(target, workers, options.method, &mut stream(options, 0)));
+        .then(|| explore(target, workers, options.method, &mut pilot));
     let plan = plan.transpose()?;
     let method = plan.as_ref().map_or(Method::Gibbs, |plan| plan.method);
     let warmup = options.warmup.unwrap_or(match method {
@@ -90,27 +99,45 @@ pub(super) fn prepare(
                 Kernel::Nuts(Nuts::new(peak.clone(), warmup, options.target_acceptance))
             }
             Method::RandomWalk => Kernel::RandomWalk(RandomWalk::new(peak.clone(), warmup)),
-            _ => Kernel::Independence(Independence(approximation.clone()), *proposals),
+            _ => Kernel::Independence(Independence::new(approximation.clone()), *proposals),
         },
     };
-    let chains = workers.map(target, options.chains, |evaluator, index| {
+    let is_exact = target.model.has_families();
+    let first = if is_exact {
+        Kernel::Exact(Exact::new(kernel.clone()).into())
+    } else {
+        kernel.clone()
+    };
+    let mut chains = workers.map(target, options.chains, |evaluator, index| {
         let origin = origins.get(index);
         let mut rng =
             origin.map_or_else(|| stream(options, 1 + index), |origin| origin.rng.clone());
-        let point = start(evaluator, plan.as_ref(), origin, &mut rng)?;
-        let mut chain = Chain::new(rng, kernel.clone(), point, warmup);
+        let mut point = start(evaluator, plan.as_ref(), origin, &mut rng)?;
+        if is_exact {
+            exact::start(evaluator, &mut point, &mut rng)?;
+        }
+        let mut chain = Chain::new(rng, first.clone(), point, warmup);
         if let Some(origin) = origin {
             (chain.values, chain.statistics) = (origin.values.clone(), origin.statistics.clone());
             chain.evaluations = origin.evaluations;
         }
         Ok(chain)
     })?;
+    if is_exact && let Kernel::Independence(proposals, count) = kernel {
+        rehearse(
+            (target, workers),
+            &mut chains,
+            (proposals, count),
+            &mut pilot,
+        )?;
+    }
     let [likelihoods, gradients] = target.monitor.evaluations();
     Ok(State {
         method,
         warmup,
         likelihoods,
         gradients,
+        anchor: target.anchor.get().cloned().unwrap_or_default(),
         chains,
     })
 }
@@ -149,7 +176,7 @@ fn start(
                 position,
                 log_density,
                 seed: rng.next_u64(),
-                moves: None,
+                ..Point::default()
             });
         }
     }

@@ -1,6 +1,6 @@
 //! A whole run, from a sampler's settings or a checkpoint to the samples.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use gdag_infer::sample::{Priors, Statistics};
 use gdag_sparse::{Cost, Memory};
@@ -13,12 +13,14 @@ use super::monitor::Monitor;
 use super::prepare::{self, State};
 use super::workers::Workers;
 use super::{Method, Sampler, Samples};
-use crate::{Model, Result, Solver};
+use crate::{Approximation, Model, Result, Solver};
 
 /// The passes over a node take as long as this many flops of a factorisation.
 const FLOPS_PER_NODE: u64 = 1_000;
 /// And so does a derived value, such as a weight of a Matérn field.
 const FLOPS_PER_SLOT: u64 = 3_000;
+/// What finding the nodes' mode from a warm start costs, in evaluations of a Gaussian model.
+const STEPS_PER_MODE: u64 = 5;
 
 pub(super) fn run(sampler: Sampler<'_>, draws: usize) -> Result<Samples> {
     let (model, options) = (sampler.model, sampler.options);
@@ -34,6 +36,7 @@ pub(super) fn run(sampler: Sampler<'_>, draws: usize) -> Result<Samples> {
 
     let mut own_solver = Solver::new();
     let solver = sampler.solver.unwrap_or(&mut own_solver);
+    solver.approximation = Approximation::Laplace;
     let (cost, memory) = measure(solver, model)?;
     let what = || format!("a run of {} chains of {draws} draws", options.chains);
     memory.holding(cost.bytes).check(kept, what)?;
@@ -42,15 +45,22 @@ pub(super) fn run(sampler: Sampler<'_>, draws: usize) -> Result<Samples> {
     let priors = model
         .parameters()
         .map(|parameter| model.parameter_prior(parameter).cloned());
+    let steps = if model.has_families() {
+        STEPS_PER_MODE
+    } else {
+        1
+    };
     let target = Target {
         model,
         priors: Priors(priors.collect::<Result<_>>()?),
         records: sampler.records,
         gibbs,
         monitor: Monitor::new(sampler.progress),
-        work: cost.flops
-            + FLOPS_PER_NODE * model.len() as u64
-            + FLOPS_PER_SLOT * model.slots.len() as u64,
+        anchor: OnceLock::new(),
+        work: steps
+            * (cost.flops
+                + FLOPS_PER_NODE * model.len() as u64
+                + FLOPS_PER_SLOT * model.slots.len() as u64),
     };
     let state = match checkpoint.as_ref().zip(saved.flatten()) {
         Some((checkpoint, saved)) => checkpoint.resume(saved, &target, &mut workers, draws)?,
@@ -80,11 +90,12 @@ fn kept_bytes(sampler: &Sampler<'_>, draws: usize) -> u64 {
     let (model, records) = (sampler.model, &sampler.records);
     let variables = model.parameter_values.len() + records.names.len();
     let averaged = records.averaged.len() + usize::from(records.averages_nodes) * model.len();
+    let noise = usize::from(model.has_families()) * model.len();
     let per_draw = variables * size_of::<f64>() + size_of::<Statistics>();
     // Three sums and the two moments of a snapshot.
     let per_chain = draws
         .saturating_mul(per_draw)
-        .saturating_add(5 * averaged * size_of::<f64>());
+        .saturating_add(5 * (averaged + noise) * size_of::<f64>());
     // Sums of this with other sizes must not overflow.
     (per_chain as u64)
         .saturating_mul(2 * sampler.options.chains as u64)

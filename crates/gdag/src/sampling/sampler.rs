@@ -50,6 +50,9 @@ impl fmt::Display for Method {
 
 /// Samples a model's parameters, and on request its latent nodes.
 ///
+/// The draws are of the exact posterior, with [families](crate::Family) too. Nodes that a fit would
+/// [maximise over](Model::maximise_over) are drawn like the others.
+///
 /// The chains run in the current rayon pool. The seed decides every draw, whatever the number of
 /// threads. See the [module](super) for an example.
 #[must_use = "a sampler does nothing until it is run"]
@@ -225,8 +228,10 @@ impl<'a> Sampler<'a> {
     /// [`Samples::summary`].
     pub fn run(self, draws: usize) -> Result<Samples> {
         self.check(draws)?;
+        let integrated = self.model.maximises().then(|| self.model.integrating());
+        let model = integrated.as_ref().unwrap_or(self.model);
         // From outside the pool, every parallel loop of a small model would wake another thread.
-        rayon::scope(|_| run::run(self, draws))
+        rayon::scope(|_| run::run(Sampler { model, ..self }, draws))
     }
 
     fn check(&self, draws: usize) -> Result<()> {

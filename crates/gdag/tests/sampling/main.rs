@@ -1,6 +1,7 @@
 //! The samplers, held to answers that are found without them.
 
 mod checkpoint;
+mod families;
 mod hard;
 mod models;
 mod quadrature;

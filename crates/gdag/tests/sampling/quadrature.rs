@@ -9,10 +9,14 @@ use crate::models::{GROUPS, OneWay};
 use crate::{METHODS, assert_moments};
 
 /// The midpoints of a grid, with their posterior probabilities.
-struct Grid<const N: usize>(Vec<([f64; N], f64)>);
+pub struct Grid<const N: usize>(Vec<([f64; N], f64)>);
 
 impl<const N: usize> Grid<N> {
-    fn new(ranges: [(f64, f64); N], steps: usize, log_density: impl Fn([f64; N]) -> f64) -> Self {
+    pub fn new(
+        ranges: [(f64, f64); N],
+        steps: usize,
+        log_density: impl Fn([f64; N]) -> f64,
+    ) -> Self {
         let point = |index: usize| {
             std::array::from_fn(|axis| {
                 let (step, (low, high)) = (index / steps.pow(axis as u32) % steps, ranges[axis]);
@@ -39,7 +43,7 @@ impl<const N: usize> Grid<N> {
         (first, second - first * first)
     }
 
-    fn marginal(&self, axis: usize) -> (f64, f64) {
+    pub fn marginal(&self, axis: usize) -> (f64, f64) {
         self.moments(|point| (point[axis], 0.0))
     }
 }

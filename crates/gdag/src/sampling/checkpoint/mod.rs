@@ -135,6 +135,7 @@ impl Checkpoint {
                     .chains
                     .iter_mut()
                     .for_each(|chain| chain.shift(agreement.offset));
+                _ = target.anchor.set(state.anchor.clone());
                 (state, agreement.has_same_averages)
             }
         };
@@ -147,6 +148,17 @@ impl Checkpoint {
             return Err(self.error(format!(
                 "already has {held} draws in a chain; ask for at least as many"
             )));
+        }
+        if target.model.has_families() {
+            // Exact averages need the nodes' draws, which are not kept.
+            if !has_same_averages && target.records.averages() {
+                return Err(self.refuse(Refusal::Settings));
+            }
+            state.chains = workers.map(target, options.chains, |evaluator, index| {
+                state.chains[index]
+                    .clone()
+                    .renew_noise(evaluator, state.warmup)
+            })?;
         }
         if !has_same_averages {
             state.chains = workers.map(target, options.chains, |evaluator, index| {
