@@ -33,6 +33,8 @@ mod manual {
     struct Formulas;
     #[doc = include_str!("../../docs/fields.md")]
     struct Fields;
+    #[doc = include_str!("../../docs/inference.md")]
+    struct Inference;
     #[doc = include_str!("../../docs/precision.md")]
     struct Precision;
 }

@@ -6,6 +6,7 @@ use anyhow::Result;
 use gdag::{Cancellation, Convergence, Trial};
 use gdag_formula::{Fitted, LeaveOneOut, Regression};
 
+use crate::questions::Questions;
 use crate::regression::{DrawOptions, FormulaOptions, QueryOptions, components_table};
 use crate::report::{Report, rounded};
 use crate::solver_options::SolverOptions;
@@ -37,6 +38,11 @@ pub struct Arguments {
     /// Draw the predictions, the residuals and each random term in a PNG or SVG file
     #[arg(long, value_name = "FILE", group = "fitted_rows")]
     plot: Option<PathBuf>,
+    #[command(flatten)]
+    questions: Questions,
+    /// Average the effects and the predictions over the posterior of the parameters
+    #[arg(long, conflicts_with_all = ["leave_one_out", "hold_out", "test", "profile"])]
+    integrate: bool,
     #[command(flatten)]
     solver: SolverOptions,
     #[command(flatten)]
@@ -76,6 +82,7 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
     report.is_unconverged = !fitted.summary().converged;
     if report.is_unconverged {
         let advice = match fitted.summary().convergence {
+            _ if arguments.integrate => "use `gdag sample`",
             Convergence::Unbounded => "its likelihood has no maximum; the note names the cause",
             _ => "simplify the model, or give its parameters priors",
         };
@@ -85,6 +92,7 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
         let bytes = fitted.to_bytes()?;
         output::write_whole(path, cancellation, |file| file.write_all(&bytes))?;
     }
+    arguments.questions.answer(&mut fitted, &mut report)?;
     let _stage = progress::spinner("Predicting");
     if arguments.leave_one_out {
         report_scores(&mut report, fitted.leave_one_out().map_err(blame)?)?;
@@ -142,5 +150,9 @@ fn fit(
             ));
         }
     };
-    regression.fit_with_progress(arguments.solver.solver(cancellation), show)
+    let solver = arguments.solver.solver(cancellation);
+    match arguments.integrate {
+        true => regression.integrate_with_progress(solver, show),
+        false => regression.fit_with_progress(solver, show),
+    }
 }

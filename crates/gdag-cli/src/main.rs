@@ -11,6 +11,7 @@ mod posterior;
 mod precision;
 mod predict;
 mod progress;
+mod questions;
 mod regression;
 mod report;
 mod sample;
@@ -52,6 +53,8 @@ enum Command {
     Fit(fit::Arguments),
     /// Predict the rows of a table from a saved fit
     Predict(predict::Arguments),
+    /// Compare saved fits by AIC and likelihood-ratio tests
+    Compare(questions::Comparison),
     /// Draw from the posterior of a formula's parameters
     Sample(sample::Arguments),
     /// Summarise a file of draws, and say whether its chains have converged
@@ -68,6 +71,7 @@ impl Command {
             Self::Bench(arguments) => bench::run(arguments, cancellation),
             Self::Fit(arguments) => fit::run(arguments, cancellation),
             Self::Predict(arguments) => predict::run(arguments, cancellation),
+            Self::Compare(arguments) => questions::compare(arguments, cancellation),
             Self::Sample(arguments) => sample::run(arguments, cancellation),
             Self::Diagnose(arguments) => diagnose::run(arguments, cancellation),
             Self::Precision(arguments) => precision::run(arguments, cancellation),

@@ -17,8 +17,8 @@ mod sampled;
 use gdag_table::{error, file, memory, table};
 
 pub use fitted::{
-    ComponentEstimates, Fitted, FixedEstimate, LeaveOneOut, Method, ParameterEstimate,
-    SecondMaximum, Status, Summary,
+    ComparedFit, Comparison, ComponentEstimates, Fitted, FixedEstimate, Integration, JointTest,
+    LeaveOneOut, Method, ParameterEstimate, SecondMaximum, Status, Summary,
 };
 pub use formula::Formula;
 pub use frame::{Column, Frame};

@@ -49,6 +49,11 @@ impl Regression {
         draws: usize,
         configure: impl FnOnce(Sampler<'a>) -> Sampler<'a>,
     ) -> Result<Sampled> {
+        if !self.parameters.holds.is_empty() {
+            let problem =
+                "a chain cannot hold a parameter; give it a narrow prior, or integrate the fit";
+            return Err(Error::Data(problem.into()));
+        }
         let mut sampler = Sampler::new(self.model());
         for (index, effect) in self.fixed_effects().iter().enumerate() {
             // No parameter's name has a space.

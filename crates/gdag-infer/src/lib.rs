@@ -14,7 +14,8 @@ mod support;
 pub use density::LogDensity;
 pub use diagnose::{Draws, DrawsError, Summary, Variable};
 pub use maximise::{
-    Convergence, Landscape, LowerMaximum, MaximiseError, Maximiser, Maximum, Probe, Role, Standing,
+    Convergence, Held, Landscape, LowerMaximum, MaximiseError, Maximiser, Maximum, Probe, Role,
+    Standing,
 };
 pub use prior::Prior;
 pub use support::{Constrained, Support};

@@ -127,6 +127,37 @@ impl Fitted {
         Ok((scores.log_score, scores.rmse, scores.rows))
     }
 
+    /// A contrast, as JSON.
+    fn contrast(&self, py: Python<'_>, text: &str) -> Result<String> {
+        serde_json::to_string(&self.ask(py, |fitted| fitted.contrast(text))?).map_err(invalid)
+    }
+
+    /// A joint test, as JSON.
+    fn test(&self, py: Python<'_>, hypothesis: &str) -> Result<String> {
+        serde_json::to_string(&self.ask(py, |fitted| fitted.test(hypothesis))?).map_err(invalid)
+    }
+
+    fn covariance(&self, py: Python<'_>) -> Result<Vec<Vec<f64>>> {
+        self.ask(py, gdag_formula::Fitted::covariance)
+    }
+
+    fn profile(&self, py: Python<'_>, name: &str) -> Result<[f64; 2]> {
+        self.ask(py, |fitted| fitted.profile(name))
+    }
+
+    /// The comparison of distinct `fits`, as JSON.
+    #[staticmethod]
+    fn compare(py: Python<'_>, mut fits: Vec<Bound<'_, Self>>) -> Result<String> {
+        // Locks taken in one order cannot wait for each other, and none may be taken twice.
+        fits.sort_by_key(Bound::as_ptr);
+        fits.dedup_by_key(|fit| fit.as_ptr());
+        let locked = fits.iter().map(|fit| wait_for(py, &fit.get().fitted));
+        let locked = locked.collect::<PyResult<Vec<_>>>()?;
+        let comparison =
+            gdag_formula::Fitted::compare(&Vec::from_iter(locked.iter().map(|fit| &**fit)))?;
+        serde_json::to_string(&comparison).map_err(invalid)
+    }
+
     fn response<'py>(&self, py: Python<'py>) -> Result<Array<'py>> {
         Ok(wait_for(py, &self.fitted)?
             .regression()

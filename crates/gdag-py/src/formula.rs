@@ -46,12 +46,22 @@ impl Formula {
         self.0.new_rows_need(column)
     }
 
-    fn fit(&self, py: Python<'_>, frame: &Frame, solver: &Solver) -> Result<Fitted> {
+    fn fit(
+        &self,
+        py: Python<'_>,
+        frame: &Frame,
+        solver: &Solver,
+        integrate: bool,
+    ) -> Result<Fitted> {
         let job = Job::new("Fitting");
         let solver = solver.another(&job);
         let fitted = job.run(py, || {
             let regression = Regression::new(&self.0, &frame.0)?;
-            Ok(regression.fit_with_progress(solver, |trial| fit::report(&job, trial))?)
+            let report = |trial: gdag::Trial<'_>| fit::report(&job, trial);
+            Ok(match integrate {
+                true => regression.integrate_with_progress(solver, report)?,
+                false => regression.fit_with_progress(solver, report)?,
+            })
         })?;
         Ok(Fitted::new(fitted, job))
     }

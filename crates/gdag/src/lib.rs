@@ -45,6 +45,7 @@ pub use draw::{Draw, accept, seeded};
 pub use error::{Error, Label, Result};
 pub use family::{Density, Family, Link, Real, Response};
 pub use fit::{Adequacy, Estimates, EstimatesRecord, Fit, Trial};
+pub use gdag_infer::sample::Design;
 pub use gdag_infer::{Convergence, LowerMaximum, Prior, Standing, Support};
 pub use gdag_mesh as mesh;
 pub use gdag_sparse::{Cancellation, Cost, Ordering};

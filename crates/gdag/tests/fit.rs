@@ -453,3 +453,51 @@ fn bad_starts_settings_and_handles_are_refused() {
     );
     assert!(other.assign_to(&mut shifted_variance(&[1.0]).0).is_err());
 }
+
+/// Precisions with gamma priors have gamma posteriors. A model with few readings is integrated by
+/// weighing draws, and one with many on its axes.
+#[test]
+fn integration_gives_the_conjugate_posterior_and_evidence() {
+    for (count, is_normal) in [(6, false), (12_000, true)] {
+        let (mut model, mut evidence, mut posteriors) = (Model::new(), 0.0, Vec::new());
+        let held = model.parameter("held", Prior::flat());
+        for seed in [1, 2] {
+            let precision = model.parameter(format!("precision {seed}"), Prior::gamma(1.0, 1.0));
+            let values = normals(count, seed);
+            values
+                .iter()
+                .for_each(|&value| _ = model.observe(value + 3.0, held, Precision(precision)));
+            let (shape, rate) = (
+                1.0 + count as f64 / 2.0,
+                1.0 + values.iter().map(|value| value * value).sum::<f64>() / 2.0,
+            );
+            let log_gamma: f64 = (1..=count / 2).map(|factor| (factor as f64).ln()).sum();
+            evidence +=
+                log_gamma - shape * rate.ln() - count as f64 / 2.0 * std::f64::consts::TAU.ln();
+            posteriors.push((precision.index(), shape / rate, shape.sqrt() / rate));
+        }
+        let (_, design) = Fit::new(&model).hold(held, 3.0).integrate().unwrap();
+        assert!(design.is_reliable() && design.effective_draws.is_none() == is_normal);
+        assert!(
+            (design.log_evidence - evidence).abs() < 0.03,
+            "{}",
+            design.log_evidence - evidence
+        );
+        for (index, mean, sd) in posteriors {
+            for weighed in [&design.points, &design.draws] {
+                let moment = |power| {
+                    weighed
+                        .iter()
+                        .map(|(weight, at)| weight * ((at[index] - mean) / sd).powi(power))
+                        .sum::<f64>()
+                };
+                assert!(
+                    moment(1).abs() < 0.06 && (moment(2).sqrt() - 1.0).abs() < 0.05,
+                    "{count}: {}, {}",
+                    moment(1),
+                    moment(2)
+                );
+            }
+        }
+    }
+}

@@ -3,6 +3,7 @@
 mod accuracy;
 mod calibration;
 mod case;
+mod coverage;
 mod fits;
 mod huge;
 mod soak;
@@ -57,6 +58,8 @@ enum Section {
     Threads,
     /// Random formulas, each of which must reach the highest maximum that brute force finds
     Fits,
+    /// How often 95% intervals hold the truth in small designs
+    Coverage,
     /// Simulation-based calibration of each sampler
     Calibration,
     /// A chain of ten million nodes, a 2000² image and a 100³ cube, in under 20 GB
@@ -111,6 +114,7 @@ impl Section {
             Self::Defective => accuracy::run(options.cases(DEFECTIVE_FAMILIES), false),
             Self::Threads => threads::run(options.cases(FAMILIES), options.short),
             Self::Fits => fits::run(options),
+            Self::Coverage => coverage::run(options.seed, options.short),
             Self::Calibration => calibration::run(options.seed, options.short),
             Self::Scale => huge::run(options.short),
         };

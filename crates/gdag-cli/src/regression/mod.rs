@@ -29,6 +29,9 @@ pub struct FormulaOptions {
     /// A parameter's prior, such as 'residual_sd=half_normal(2)'; may be repeated
     #[arg(long, value_name = "NAME=PRIOR", value_parser = split_prior)]
     prior: Vec<(String, String)>,
+    /// A parameter to hold at a value, such as 'ar1_day_rho=0.9'; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = split_hold)]
+    hold: Vec<(String, f64)>,
     /// Table of new rows to predict, which are written in place of the data's
     #[arg(long, value_name = "TABLE", requires = "fitted_rows")]
     predict: Option<PathBuf>,
@@ -45,6 +48,9 @@ impl FormulaOptions {
         }
         for (name, prior) in &self.prior {
             formula = formula.prior(name, prior).context("--prior")?;
+        }
+        for (name, value) in &self.hold {
+            formula = formula.hold(name, *value).context("--hold")?;
         }
         Ok(formula)
     }
@@ -116,4 +122,10 @@ fn split_prior(text: &str) -> Result<(String, String), &'static str> {
         .rfind(is_divider)
         .ok_or("expected a name and a prior, such as 'residual_sd=half_normal(2)'")?;
     Ok((text[..at].to_owned(), text[at + 1..].to_owned()))
+}
+
+fn split_hold(text: &str) -> Result<(String, f64), &'static str> {
+    let parts = text.rsplit_once('=');
+    let hold = parts.and_then(|(name, value)| Some((name.to_owned(), value.trim().parse().ok()?)));
+    hold.ok_or("expected a name and a number, such as 'ar1_day_rho=0.9'")
 }

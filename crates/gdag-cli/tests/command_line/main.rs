@@ -8,6 +8,7 @@ mod cluster;
 mod diagnose;
 mod file_forms;
 mod fit;
+mod inference;
 mod maxima;
 #[cfg(unix)]
 mod nothing_lost;

@@ -21,6 +21,8 @@ pub(crate) struct Design {
 pub(crate) struct DesignColumn {
     pub name: String,
     pub vector: Vector,
+    /// Its term's position in the expansion, unless it is the intercept.
+    term: Option<usize>,
     /// The variables and levels whose rows it picks out.
     cell: Vec<(usize, usize)>,
     has_covariates: bool,
@@ -32,6 +34,8 @@ pub(crate) struct Coding {
     expansion: Expansion,
     /// The levels of each variable that is a factor.
     levels: HashMap<usize, Vec<String>>,
+    /// The term of each column.
+    terms: Vec<Option<usize>>,
     /// For each centred column: its index, that of the column which takes up its mean, and the mean.
     pub centres: Vec<(usize, usize, f64)>,
 }
@@ -58,12 +62,14 @@ impl Design {
             }
             variables.insert(index, variable);
         }
-        let coding = Coding {
+        let mut coding = Coding {
+            terms: Vec::new(),
             expansion: expansion.clone(),
             levels,
             centres: Vec::new(),
         };
         let columns = coding.columns(&variables, frame.len())?;
+        coding.terms = columns.iter().map(|column| column.term).collect();
         Ok(Self { columns, coding })
     }
 
@@ -84,6 +90,15 @@ impl Design {
 }
 
 impl Coding {
+    /// The variables whose interaction a `column` belongs to.
+    pub fn term_of(&self, column: usize) -> Vec<String> {
+        let variables = |term: usize| self.expansion.variables_of(&self.expansion.terms[term]);
+        let variables = self.terms[column].map(variables);
+        variables.map_or(vec![INTERCEPT.into()], |own| {
+            own.iter().map(ToString::to_string).collect()
+        })
+    }
+
     /// The design of the rows of `frame`, and those that have a level which no observed row has.
     pub fn rows(&self, frame: &Frame) -> Result<(ByRow, Vec<usize>)> {
         let (mut variables, mut unseen) = (HashMap::default(), Vec::new());
@@ -115,7 +130,8 @@ impl Coding {
     ) -> Result<Vec<DesignColumn>> {
         let intercept = self.expansion.has_intercept;
         let mut all = Vec::from_iter(intercept.then(|| DesignColumn::ones(rows, INTERCEPT)));
-        for term in codings(&self.expansion, |index| self.levels.contains_key(&index)) {
+        let terms = codings(&self.expansion, |index| self.levels.contains_key(&index));
+        for (position, term) in terms.into_iter().enumerate() {
             let mut columns = vec![DesignColumn::ones(rows, "")];
             for (index, has_baseline) in term {
                 let (syntax, variable) = (&self.expansion.variables[index], &variables[&index]);
@@ -127,6 +143,9 @@ impl Coding {
                 }
                 columns = cross(&columns, variable, (index, has_baseline), syntax)?;
             }
+            columns
+                .iter_mut()
+                .for_each(|column| column.term = Some(position));
             all.extend(columns);
         }
         Ok(all)
@@ -138,6 +157,7 @@ impl DesignColumn {
         Self {
             name: name.into(),
             vector: Vector::dense(vec![1.0; rows]),
+            term: None,
             cell: Vec::new(),
             has_covariates: false,
         }
@@ -146,6 +166,7 @@ impl DesignColumn {
     /// This column times a covariate, or within a `level` of a factor.
     fn times(&self, name: String, vector: Vector, level: Option<(usize, usize)>) -> Self {
         Self {
+            term: None,
             name: if self.name.is_empty() {
                 name
             } else {

@@ -1,6 +1,6 @@
 //! What a reader should know about where a search ended.
 
-use gdag::{Convergence, Estimates, Parameter, Standing};
+use gdag::{Convergence, Design, Estimates, Parameter, Standing};
 
 use super::display::rounded;
 use super::{ParameterEstimate, SecondMaximum, Status};
@@ -72,6 +72,14 @@ pub(super) fn notes(
         )
     }));
     notes
+}
+
+pub(super) fn of_design(design: &Design) -> Option<String> {
+    let draws = design.effective_draws.filter(|_| !design.is_reliable())?;
+    Some(format!(
+        "The posterior is too irregular to integrate: its draws are worth only {draws:.0}. \
+         Use `gdag sample`."
+    ))
 }
 
 fn is_at_bound(estimates: &Estimates, parameter: Parameter) -> bool {

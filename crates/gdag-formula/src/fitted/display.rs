@@ -12,6 +12,7 @@ impl fmt::Display for Summary {
         let method = match self.method {
             Method::Reml => "REML fit",
             Method::PosteriorMode => "Posterior mode",
+            Method::Integrated => "Posterior",
         };
         writeln!(f, "{method} of {}", printable(&self.formula))?;
         writeln!(
@@ -25,55 +26,123 @@ impl fmt::Display for Summary {
             writeln!(f, "{}: {}", printable(&name), printable(&description))?;
         }
 
-        let mut rows = vec![heading("Fixed effects", "z")];
-        rows.extend(self.fixed.iter().take(MOST_SHOWN).map(fixed_row));
-        write_table(f, &rows)?;
-        if self.fixed.len() > MOST_SHOWN {
-            writeln!(f, "... and {} more", self.fixed.len() - MOST_SHOWN)?;
+        writeln!(f)?;
+        if !self.fixed.is_empty() {
+            write!(f, "{}", EffectsTable("Fixed effects", &self.fixed))?;
         }
-        let mut rows = vec![heading("Parameters", "")];
-        rows.extend(self.parameters.iter().map(parameter_row));
-        write_table(f, &rows)?;
-
-        writeln!(
-            f,
-            "\nLog marginal likelihood: {:.4}",
-            self.log_marginal_likelihood
-        )?;
-        match self.converged {
-            true => write!(f, "Converged after {} evaluations.", self.evaluations)?,
-            false => write!(
-                f,
-                "NOT CONVERGED after {} evaluations: these are only the best values found.",
-                self.evaluations
-            )?,
+        if !self.parameters.is_empty() {
+            f.write_str(if self.fixed.is_empty() { "" } else { "\n" })?;
+            let [centre, spread] = if self.integration.is_some() {
+                ["Mean", "Std. dev."]
+            } else {
+                ["Estimate", "Std. error"]
+            };
+            let heading = ["Parameters", centre, spread, "2.5%", "97.5%", ""];
+            write_table(f, &heading, self.parameters.iter().map(parameter_row))?;
         }
+        self.write_outcome(f)?;
         self.notes
             .iter()
             .try_for_each(|note| write!(f, "\n{}", printable(note)))
     }
 }
 
-type Row = [String; 6];
-
-fn heading(title: &str, last: &str) -> Row {
-    [title, "Estimate", "Std. error", "2.5%", "97.5%", last].map(String::from)
+impl Summary {
+    fn write_outcome(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(integration) = &self.integration {
+            writeln!(f, "\nLog evidence: {:.2}", integration.log_evidence)?;
+            let verdict = if integration.reliable {
+                "Integrated"
+            } else {
+                "NOT RELIABLY integrated"
+            };
+            return write!(
+                f,
+                "{verdict} over {} values of the parameters.",
+                integration.points
+            );
+        }
+        writeln!(
+            f,
+            "\nLog marginal likelihood: {:.4}",
+            self.log_marginal_likelihood
+        )?;
+        if let Some(aic) = self.aic {
+            writeln!(f, "AIC: {aic:.1}")?;
+        }
+        match self.converged {
+            true => write!(f, "Converged after {} evaluations.", self.evaluations),
+            false => write!(
+                f,
+                "NOT CONVERGED after {} evaluations: these are only the best values found.",
+                self.evaluations
+            ),
+        }
+    }
 }
 
-fn fixed_row(effect: &FixedEstimate) -> Row {
+impl FixedEstimate {
+    /// Some effects or contrasts as a table with this `title`.
+    pub fn table<'a>(title: &'a str, effects: &'a [Self]) -> impl fmt::Display + 'a {
+        EffectsTable(title, effects)
+    }
+}
+
+struct EffectsTable<'a>(&'a str, &'a [FixedEstimate]);
+
+impl fmt::Display for EffectsTable<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self(title, effects) = *self;
+        let heading: &[&str] = if effects.iter().any(|effect| effect.df.is_some()) {
+            &[
+                title,
+                "Estimate",
+                "Std. error",
+                "2.5%",
+                "97.5%",
+                "t",
+                "p",
+                "df",
+            ]
+        } else if effects.iter().any(|effect| effect.p_value.is_some()) {
+            &[title, "Estimate", "Std. error", "2.5%", "97.5%", "z", "p"]
+        } else {
+            &[title, "Mean", "Std. dev.", "2.5%", "97.5%"]
+        };
+        write_table(f, heading, effects.iter().take(MOST_SHOWN).map(fixed_row))?;
+        match effects.len().saturating_sub(MOST_SHOWN) {
+            0 => Ok(()),
+            more => writeln!(f, "... and {more} more"),
+        }
+    }
+}
+
+fn fixed_row(effect: &FixedEstimate) -> Vec<String> {
     let [mean, sd, lower, upper] = [effect.mean, effect.sd, effect.lower, effect.upper]
         .map(|number| rounded(number, effect.sd));
-    [
+    vec![
         printable(&effect.name),
         mean,
         sd,
         lower,
         upper,
         format!("{:.2}", effect.mean / effect.sd),
+        effect.p_value.map_or(String::new(), p_value),
+        effect.df.map_or(String::new(), |df| {
+            format!("{df:.*}", usize::from(df < 100.0))
+        }),
     ]
 }
 
-fn parameter_row(parameter: &ParameterEstimate) -> Row {
+pub(super) fn p_value(chance: f64) -> String {
+    match chance {
+        1e-4.. => format!("{chance:.4}"),
+        1e-16.. => format!("{chance:.0e}"),
+        _ => "<1e-16".into(),
+    }
+}
+
+fn parameter_row(parameter: &ParameterEstimate) -> Vec<String> {
     let scale = parameter
         .sd
         .unwrap_or(f64::INFINITY)
@@ -91,8 +160,9 @@ fn parameter_row(parameter: &ParameterEstimate) -> Row {
         Status::Interior => "",
         Status::Boundary => "at a boundary",
         Status::Undetermined => "undetermined",
+        Status::Held => "held",
     };
-    [
+    vec![
         printable(&parameter.name),
         estimate,
         sd,
@@ -113,21 +183,23 @@ pub(super) fn rounded(number: f64, scale: f64) -> String {
     }
 }
 
-/// Writes names to the left and numbers to the right, unless there is only a heading.
-fn write_table(f: &mut fmt::Formatter<'_>, rows: &[Row]) -> fmt::Result {
-    if rows.len() == 1 {
-        return Ok(());
-    }
+/// Writes names to the left and numbers to the right, in as many columns as the `heading` has.
+pub(super) fn write_table(
+    f: &mut fmt::Formatter<'_>,
+    heading: &[&str],
+    rows: impl Iterator<Item = Vec<String>>,
+) -> fmt::Result {
+    let first = Vec::from_iter(heading.iter().map(|&title| title.to_owned()));
+    let rows = Vec::from_iter([first].into_iter().chain(rows));
     let width = |column: usize| {
         rows.iter()
             .map(|row| row[column].chars().count())
             .max()
             .unwrap_or(0)
     };
-    writeln!(f)?;
     rows.iter().try_for_each(|row| {
-        let numbers =
-            (1..row.len()).map(|column| format!("  {:>1$}", row[column], width(column).min(1000)));
+        let numbers = (1..heading.len())
+            .map(|column| format!("  {:>1$}", row[column], width(column).min(1000)));
         let line = format!(
             "{:2$}{}",
             row[0],
@@ -138,6 +210,6 @@ fn write_table(f: &mut fmt::Formatter<'_>, rows: &[Row]) -> fmt::Result {
     })
 }
 
-fn printable(text: &str) -> String {
+pub(super) fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }

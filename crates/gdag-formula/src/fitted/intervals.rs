@@ -3,8 +3,8 @@
 use gdag::{Estimates, Model, Standing};
 
 use super::{ParameterEstimate, Status};
-use crate::Result;
 use crate::regression::{Link, Report};
+use crate::{Regression, Result};
 
 /// The normal quantile of a 95% interval.
 pub(super) const QUANTILE: f64 = 1.959_963_984_540_054;
@@ -12,8 +12,25 @@ pub(super) const QUANTILE: f64 = 1.959_963_984_540_054;
 /// The step of a central difference, on the scale where a parameter has no bounds.
 const NUDGE: f64 = 1e-4;
 
-/// The outputs of `report`, with their errors by the delta method.
-pub(super) fn estimate(
+/// The reported parameters, with their errors by the delta method.
+pub(super) fn estimate_all(
+    regression: &Regression,
+    estimates: &Estimates,
+) -> Result<Vec<ParameterEstimate>> {
+    let mut all = Vec::new();
+    for report in &regression.parameters.reports {
+        all.extend(estimate(report, regression.model(), estimates)?);
+    }
+    for own in all
+        .iter_mut()
+        .filter(|own| regression.parameters.is_held(&own.name))
+    {
+        (own.status, own.sd, own.lower, own.upper) = (Status::Held, None, None, None);
+    }
+    Ok(all)
+}
+
+fn estimate(
     report: &Report,
     model: &Model,
     estimates: &Estimates,
@@ -27,7 +44,9 @@ pub(super) fn estimate(
                 0.0 => Err(Standing::LowerBound),
                 _ => Ok(error),
             });
-        let end = |sign: f64| Some(link.shift(value, sign * QUANTILE * error.ok()?));
+        let end = |sign: f64| {
+            Some(link.invert(link.apply(value) + sign * QUANTILE * error.ok()? * link.slope(value)))
+        };
         ParameterEstimate {
             name: name.clone(),
             estimate: value,
@@ -51,7 +70,7 @@ pub(super) fn estimate(
 }
 
 /// The gradient of each output of `report` in all the parameters of the model.
-pub(super) fn gradients(report: &Report, model: &Model, values: &[f64]) -> Result<Vec<Vec<f64>>> {
+fn gradients(report: &Report, model: &Model, values: &[f64]) -> Result<Vec<Vec<f64>>> {
     let mut gradients = vec![vec![0.0; values.len()]; report.outputs.len()];
     for &input in &report.inputs {
         let (index, support) = (input.index(), model.parameter_prior(input)?.support());
@@ -74,15 +93,30 @@ pub(super) fn gradients(report: &Report, model: &Model, values: &[f64]) -> Resul
 }
 
 impl Link {
-    /// `value` moved by what is `change` to first order, along a straight line on this scale.
-    fn shift(self, value: f64, change: f64) -> f64 {
+    pub(super) fn apply(self, value: f64) -> f64 {
         match self {
-            Self::Identity => value + change,
-            Self::Log => value * (change / value).exp(),
-            Self::Logit => {
-                1.0 / (1.0 + (1.0 / value - 1.0) * (-change / (value * (1.0 - value))).exp())
-            }
-            Self::Fisher => (value.atanh() + change / (1.0 - value * value)).tanh(),
+            Self::Identity => value,
+            Self::Log => value.ln(),
+            Self::Logit => (value / (1.0 - value)).ln(),
+            Self::Fisher => value.atanh(),
+        }
+    }
+
+    pub(super) fn slope(self, value: f64) -> f64 {
+        match self {
+            Self::Identity => 1.0,
+            Self::Log => value.recip(),
+            Self::Logit => (value * (1.0 - value)).recip(),
+            Self::Fisher => (1.0 - value * value).recip(),
+        }
+    }
+
+    pub(super) fn invert(self, linked: f64) -> f64 {
+        match self {
+            Self::Identity => linked,
+            Self::Log => linked.exp(),
+            Self::Logit => (1.0 + (-linked).exp()).recip(),
+            Self::Fisher => linked.tanh(),
         }
     }
 }

@@ -29,6 +29,11 @@ impl Fitted {
     /// # Errors
     /// If the estimated noise is next to zero, or the solver fails.
     pub fn leave_one_out(&mut self) -> Result<LeaveOneOut> {
+        if self.design.is_some() {
+            return Err(Error::Data(
+                "leaving one out needs a fit that is not integrated".into(),
+            ));
+        }
         let fitted = self.predict()?;
         let scale = self.summary.residual_sd.unwrap_or(1.0);
         let (mut log_score, mut squares, mut rows) = (0.0, 0.0, 0);

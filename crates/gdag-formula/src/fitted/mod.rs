@@ -1,9 +1,15 @@
 //! A regression at the estimates of its parameters, and what follows from them.
 
 mod cautions;
+mod comparison;
+mod contrast;
 mod display;
+mod hypotheses;
+mod integrated;
 mod intervals;
 mod leave_one_out;
+mod linear;
+mod profile;
 mod saved;
 mod search;
 mod summary;
@@ -12,8 +18,11 @@ use std::ops::Range;
 
 use gdag::{Linear, Posterior, Solver};
 
-use crate::{Answer, Component, Frame, Prediction, Regression, Result, Target};
+use crate::{Answer, Frame, Prediction, Regression, Result, Target};
 
+pub use self::comparison::{ComparedFit, Comparison};
+pub use self::hypotheses::JointTest;
+pub use self::integrated::Integration;
 pub use self::leave_one_out::LeaveOneOut;
 pub use self::summary::{FixedEstimate, Method, ParameterEstimate, SecondMaximum, Status, Summary};
 
@@ -41,10 +50,12 @@ pub struct Fitted {
     summary: Summary,
     values: Vec<f64>,
     estimates: gdag::Estimates,
+    /// If it was integrated.
+    design: Option<gdag::Design>,
     prediction: Option<Prediction>,
 }
 
-/// The posterior of each of a [`Component`]'s values, in their order.
+/// The posterior of each of a [`Component`](crate::Component)'s values, in their order.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ComponentEstimates {
@@ -86,6 +97,16 @@ impl Fitted {
         &self.values
     }
 
+    /// The weighted values of the model's parameters that every answer is averaged over: the
+    /// estimates alone, unless the fit was [integrated](Regression::integrate).
+    pub fn points(&self) -> Vec<(f64, Vec<f64>)> {
+        linear::points(&self.estimates, self.design.as_ref())
+    }
+
+    fn inference(&mut self) -> linear::Inference<'_> {
+        (self.regression).inference(&self.estimates, self.design.as_ref(), &mut self.solver)
+    }
+
     /// The fitted or predicted mean of each row of the frame, with its standard deviation.
     pub fn predict(&mut self) -> Result<Prediction> {
         let rows = 0..self.regression.response().len();
@@ -99,25 +120,28 @@ impl Fitted {
     /// [`Self::predict`] for these `rows` of the frame alone, such as its [new](Frame::new_rows) ones.
     pub fn predict_range(&mut self, rows: Range<usize>) -> Result<Prediction> {
         self.regression
-            .predict(&self.values, rows, &mut self.solver)
+            .predict_over(&self.points(), rows, &mut self.solver)
     }
 
     /// [`Self::predict`] for the rows of another `frame`, which needs only the predictors. They may
     /// have new groups, times and places, and nothing is fitted again.
     pub fn predict_rows(&mut self, frame: &Frame) -> Result<Prediction> {
-        let point = [(1.0, self.values.clone())];
+        let point = self.points();
         self.regression
             .predict_rows(&point, frame, &mut self.solver)
     }
 
     /// All that the query of `target` asks of its rows, at the estimates.
     pub fn answer(&mut self, target: &Target) -> Result<Answer> {
-        let point = [(1.0, self.values.clone())];
+        let point = self.points();
         self.regression.answer(target, &point, &mut self.solver)
     }
 
     /// The means of [`Self::predict`] alone, which cost far less.
     pub fn means(&mut self) -> Result<Vec<f64>> {
+        if self.design.is_some() {
+            return Ok(self.predict()?.means);
+        }
         let values = self.values.clone();
         let (regression, mut posterior) = self.posterior()?;
         let rows = regression.wanted(0..regression.response().len())?;
@@ -132,13 +156,23 @@ impl Fitted {
 
     /// The random effects and the fields, in the order of [`Regression::components`].
     pub fn components(&mut self) -> Result<Vec<ComponentEstimates>> {
-        let (regression, mut posterior) = self.posterior()?;
-        let estimate = |component: &Component| {
-            let count = component.shape().into_iter().product();
-            let (means, sds) = moments(&mut posterior, count, |offset| component.value(offset))?;
-            Ok(ComponentEstimates { means, sds })
+        let (points, components) = (self.points(), self.regression.components());
+        let mut starts = vec![0];
+        for component in components {
+            starts
+                .push(starts[starts.len() - 1] + component.shape().into_iter().product::<usize>());
+        }
+        let value = |index: usize| {
+            let component = starts.partition_point(|&start| start <= index) - 1;
+            components[component].value(index - starts[component])
         };
-        regression.components().iter().map(estimate).collect()
+        let (model, count) = (self.regression.model(), starts[components.len()]);
+        let (means, sds) = linear::average(model, &mut self.solver, &points, count, value)?;
+        let estimates = |ends: &[usize]| ComponentEstimates {
+            means: means[ends[0]..ends[1]].to_vec(),
+            sds: sds[ends[0]..ends[1]].to_vec(),
+        };
+        Ok(starts.windows(2).map(estimates).collect())
     }
 
     /// The regression, and the posterior of its nodes given the estimates, for any other question.

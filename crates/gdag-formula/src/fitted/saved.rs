@@ -26,6 +26,8 @@ struct Record<'a> {
     settings: Vec<(String, String)>,
     frame: FrameRecord<'a>,
     estimates: EstimatesRecord,
+    #[serde(default)]
+    design: Option<gdag::Design>,
 }
 
 impl Fitted {
@@ -58,6 +60,7 @@ impl Fitted {
             settings,
             frame: self.regression.frame().record(),
             estimates: self.estimates.record(),
+            design: self.design.clone(),
         };
         let mut bytes = Bytes(format!("{SIGNATURE}{VERSION}\n").into_bytes());
         let start = bytes.0.len();
@@ -79,7 +82,7 @@ impl Fitted {
         let regression = Regression::new(&formula, &record.frame.restore()?)?;
         let estimates = record.estimates.restore(regression.model())?;
         let saved = estimates.log_marginal_likelihood();
-        let fitted = regression.fitted(estimates, solver)?;
+        let fitted = regression.fitted(estimates, record.design, solver)?;
         let found = fitted.summary.log_marginal_likelihood;
         if (found - saved).abs() > LIKELIHOOD_TOLERANCE * saved.abs().max(100.0) {
             return Err(Error::File(format!(

@@ -1,8 +1,9 @@
 //! Finding the estimates of a regression's parameters.
 
-use gdag::{Estimates, Fit, Solver, Trial};
+use gdag::{Design, Estimates, Fit, Solver, Trial};
 
-use super::{Fitted, Summary, intervals};
+use super::linear::Inference;
+use super::{Fitted, Summary};
 use crate::{Regression, Result};
 
 impl Regression {
@@ -20,9 +21,7 @@ impl Regression {
         mut solver: Solver,
         mut progress: impl FnMut(Trial<'_>) + Send,
     ) -> Result<Fitted> {
-        let fit = Fit::new(&self.model)
-            .solver(&mut solver)
-            .progress(&mut progress);
+        let fit = self.search(&mut solver, &mut progress);
         let estimates = match self.parameters.have_priors {
             true => fit.maximise_posterior()?,
             false => fit.maximise_likelihood()?,
@@ -30,19 +29,72 @@ impl Regression {
         if let Some(refined) = self.refined(estimates.values())? {
             return refined.fit_with_progress(solver, progress);
         }
-        self.fitted(estimates, solver)
+        self.fitted(estimates, None, solver)
     }
 
-    /// The fit with these `estimates`, which were just found or were saved.
-    pub(super) fn fitted(mut self, estimates: Estimates, mut solver: Solver) -> Result<Fitted> {
-        estimates.assign_to(&mut self.model)?;
-        let mut parameters = Vec::new();
-        for report in &self.parameters.reports {
-            parameters.extend(intervals::estimate(report, &self.model, &estimates)?);
+    /// Averages the effects and every later prediction over the posterior of the parameters, which
+    /// have the priors of [sampling](Self::sample). It takes about twice as long as a large fit.
+    ///
+    /// # Errors
+    /// As for [`Self::fit`], and if the posterior is improper. An integration that fails its own
+    /// check is no error: see [`Summary::converged`].
+    pub fn integrate(self, solver: Solver) -> Result<Fitted> {
+        self.integrate_with_progress(solver, |_| ())
+    }
+
+    /// [`Self::integrate`], calling `progress` after each evaluation of the likelihood.
+    pub fn integrate_with_progress(
+        self,
+        mut solver: Solver,
+        mut progress: impl FnMut(Trial<'_>) + Send,
+    ) -> Result<Fitted> {
+        let (estimates, design) = self.search(&mut solver, &mut progress).integrate()?;
+        if let Some(refined) = self.refined(estimates.values())? {
+            return refined.integrate_with_progress(solver, progress);
         }
-        let mut posterior = solver.posterior(&self.model)?;
-        let summary = Summary::new(&self, &estimates, parameters, &mut posterior)?;
+        self.fitted(estimates, Some(design), solver)
+    }
+
+    /// A fit of the model, with the user's holds.
+    pub(super) fn search<'a>(
+        &'a self,
+        solver: &'a mut Solver,
+        progress: impl FnMut(Trial<'_>) + Send + 'a,
+    ) -> Fit<'a> {
+        let fit = Fit::new(&self.model).solver(solver).progress(progress);
+        let holds = self.parameters.holds.iter();
+        holds.fold(fit, |fit, &(parameter, value)| fit.hold(parameter, value))
+    }
+
+    pub(super) fn inference<'a>(
+        &'a self,
+        estimates: &'a Estimates,
+        design: Option<&'a Design>,
+        solver: &'a mut Solver,
+    ) -> Inference<'a> {
+        Inference {
+            model: &self.model,
+            is_student: !self.model.has_families() && !self.model.maximises(),
+            solver,
+            estimates,
+            design,
+        }
+    }
+
+    /// The fit with these `estimates` and any `design`, which were just found or were saved.
+    pub(super) fn fitted(
+        mut self,
+        estimates: Estimates,
+        design: Option<Design>,
+        mut solver: Solver,
+    ) -> Result<Fitted> {
+        estimates.assign_to(&mut self.model)?;
+        let summary = Summary::new(
+            &self,
+            self.inference(&estimates, design.as_ref(), &mut solver),
+        )?;
         Ok(Fitted {
+            design,
             regression: self,
             solver,
             summary,

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use gdag::{Convergence, Estimates, Posterior};
+use gdag::Convergence;
 use serde::{Serialize, Serializer};
 
-use super::intervals::QUANTILE;
-use super::{cautions, moments};
+use super::linear::Inference;
+use super::{Integration, cautions, integrated, intervals};
 use crate::regression::RESIDUAL_SD;
 use crate::{Regression, Result};
 
@@ -20,9 +20,14 @@ pub struct Summary {
     pub method: Method,
     /// With flat priors on the fixed effects, this is lme4's REML log likelihood.
     pub log_marginal_likelihood: f64,
+    /// Akaike's criterion, counted as in lme4, of a fit that has converged and has no priors.
+    pub aic: Option<f64>,
+    /// How the parameters were integrated over, if they were.
+    pub integration: Option<Integration>,
     /// The noise of a row of weight 1, unless the noise was known.
     pub residual_sd: Option<f64>,
-    /// Whether the estimates are a maximum. If not, they are only the best point found.
+    /// Whether the estimates are a maximum. If not, they are only the best point found. Of an
+    /// integrated fit, whether the integration is reliable.
     pub converged: bool,
     /// Why the search ended.
     pub convergence: Convergence,
@@ -67,9 +72,11 @@ pub enum Method {
     Reml,
     /// That times the parameters' priors.
     PosteriorMode,
+    /// Nothing: the parameters were integrated over.
+    Integrated,
 }
 
-/// A fixed effect, given the estimated parameters.
+/// A fixed effect, or a contrast of them.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct FixedEstimate {
@@ -80,10 +87,14 @@ pub struct FixedEstimate {
     pub mean: f64,
     /// Its standard error.
     pub sd: f64,
-    /// The lower end of a 95% normal interval.
+    /// Satterthwaite's degrees of freedom, unless the interval is a normal or a posterior one.
+    pub df: Option<f64>,
+    /// The lower end of a 95% interval.
     pub lower: f64,
     /// The upper end.
     pub upper: f64,
+    /// Of the two-sided test against zero, unless the fit was integrated.
+    pub p_value: Option<f64>,
 }
 
 /// A standard deviation, correlation or range.
@@ -93,11 +104,11 @@ pub struct ParameterEstimate {
     /// One of [`Regression::parameter_names`].
     #[serde(skip)]
     pub name: String,
-    /// The value at the maximum.
+    /// The value at the maximum, or the posterior mean of an integrated fit.
     pub estimate: f64,
     /// The standard error, if the fit converged and the status is [`Status::Interior`].
     pub sd: Option<f64>,
-    /// The lower end of a 95% Wald interval, on the log scale or Fisher's.
+    /// The lower end of a 95% Wald interval, on the log scale or Fisher's, or of a posterior one.
     pub lower: Option<f64>,
     /// The upper end.
     pub upper: Option<f64>,
@@ -108,6 +119,7 @@ pub struct ParameterEstimate {
 /// Where an estimate stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Status {
     /// At a proper maximum.
     Interior,
@@ -115,41 +127,63 @@ pub enum Status {
     Boundary,
     /// The likelihood is flat in it.
     Undetermined,
+    /// It was [held](crate::Formula::hold) at its value.
+    Held,
 }
 
 impl Summary {
-    pub(super) fn new(
-        regression: &Regression,
-        estimates: &Estimates,
-        parameters: Vec<ParameterEstimate>,
-        posterior: &mut Posterior<'_>,
-    ) -> Result<Self> {
-        let effects = regression.fixed_effects();
-        let (means, sds) = moments(posterior, effects.len(), |index| &effects[index].value)?;
-        let fixed =
-            (0..effects.len()).map(|i| FixedEstimate::new(&effects[i].name, means[i], sds[i]));
-        let second_maximum = cautions::second_maximum(regression, estimates)?;
-        let cautions = cautions::notes(regression, estimates, &parameters, second_maximum.as_ref());
+    pub(super) fn new(regression: &Regression, mut inference: Inference<'_>) -> Result<Self> {
+        let Inference {
+            model,
+            estimates,
+            design,
+            ..
+        } = inference;
+        let (names, effects): (Vec<_>, Vec<_>) = (regression.fixed_effects().iter())
+            .map(|effect| (&effect.name[..], effect.value.clone()))
+            .unzip();
+        let (fixed, log_marginal_likelihood) = inference.estimate(&names, &effects)?;
+        let (method, parameters, second_maximum) = match design {
+            Some(design) => (
+                Method::Integrated,
+                integrated::marginals(regression, design)?,
+                None,
+            ),
+            None => (
+                if regression.parameters.have_priors {
+                    Method::PosteriorMode
+                } else {
+                    Method::Reml
+                },
+                intervals::estimate_all(regression, estimates)?,
+                cautions::second_maximum(regression, estimates)?,
+            ),
+        };
+        let cautions = match design {
+            Some(design) => Vec::from_iter(cautions::of_design(design)),
+            None => cautions::notes(regression, estimates, &parameters, second_maximum.as_ref()),
+        };
+        let converged = design.map_or(estimates.converged(), gdag::Design::is_reliable);
+        let count = fixed.len() + model.parameters().len() - regression.parameters.holds.len();
+        let has_aic = converged && design.is_none() && regression.formula().only_holds();
         let components = regression.components().iter();
         Ok(Self {
             formula: regression.formula().to_string(),
-            method: if regression.parameters.have_priors {
-                Method::PosteriorMode
-            } else {
-                Method::Reml
-            },
-            log_marginal_likelihood: posterior.log_marginal_likelihood(),
+            method,
+            log_marginal_likelihood,
+            aic: has_aic.then_some(2.0 * (count as f64 - log_marginal_likelihood)),
+            integration: design.map(Integration::new),
             residual_sd: parameters
                 .iter()
                 .rfind(|found| found.name == RESIDUAL_SD)
                 .map(|found| found.estimate),
-            converged: estimates.converged(),
+            converged,
             convergence: estimates.convergence(),
             second_maximum,
             evaluations: estimates.evaluations(),
             observed: regression.observed_rows.len(),
             predicted: regression.unobserved.iter().map(|own| own.rows.len()).sum(),
-            fixed: fixed.collect(),
+            fixed,
             parameters,
             aliased: regression.aliased.clone(),
             components: components
@@ -169,18 +203,6 @@ impl Summary {
         self.parameters
             .iter()
             .find(|parameter| parameter.name == name)
-    }
-}
-
-impl FixedEstimate {
-    fn new(name: &str, mean: f64, sd: f64) -> Self {
-        Self {
-            name: name.into(),
-            mean,
-            sd,
-            lower: mean - QUANTILE * sd,
-            upper: mean + QUANTILE * sd,
-        }
     }
 }
 

@@ -23,7 +23,7 @@ pub(crate) use self::arguments::arithmetic;
 pub(crate) use self::columns::folded;
 pub(crate) use self::mesh::{MeshTerm, Scale};
 pub(crate) use self::parser::parse_expression;
-pub(crate) use self::prior::NamedPrior;
+pub(crate) use self::prior::{Belief, NamedPrior};
 pub(crate) use self::process::{Areal, Axis, Dynamics, Family, PROCESSES, ProcessTerm, Smooth};
 pub(crate) use self::syntax::{Kind, Syntax, number_as_in_r};
 pub(crate) use self::terms::{EffectsTerm, FieldTerm, Terms};
@@ -109,6 +109,22 @@ impl Formula {
     pub fn keep(mut self, expression: &str) -> Result<Self> {
         self.kept.push(parse_expression(expression)?);
         self.indexed()
+    }
+
+    /// Holds the parameter called `name` at `value` in a fit. A [prior](Self::prior) that is a number
+    /// does the same.
+    ///
+    /// # Errors
+    /// If the value is not finite. The name is checked once the formula meets its data.
+    pub fn hold(self, name: &str, value: f64) -> Result<Self> {
+        self.prior(name, &format!("{value:?}"))
+    }
+
+    /// Whether it has no priors, but for parameters that are held.
+    pub(crate) fn only_holds(&self) -> bool {
+        self.priors
+            .iter()
+            .all(|own| matches!(own.belief, Belief::Known(_)))
     }
 
     /// Whether the model may need the column called `column`. No other needs to be in its frame.

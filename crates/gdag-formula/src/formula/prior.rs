@@ -28,15 +28,25 @@ const FAMILIES: [&str; 14] = [
 #[derive(Clone, Debug)]
 pub(crate) struct NamedPrior {
     pub name: String,
-    pub prior: Prior,
+    pub belief: Belief,
     pub syntax: Syntax,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Belief {
+    Prior(Prior),
+    /// The parameter is held at this value.
+    Known(f64),
 }
 
 impl NamedPrior {
     pub(super) fn new(name: &str, syntax: Syntax) -> Result<Self> {
         Ok(Self {
             name: name.into(),
-            prior: parse(&syntax)?,
+            belief: match syntax.number() {
+                Ok(value) => Belief::Known(value),
+                Err(_) => Belief::Prior(parse(&syntax)?),
+            },
             syntax,
         })
     }
@@ -45,10 +55,11 @@ impl NamedPrior {
     pub fn set_graph(&mut self, neighbours: &Neighbours) -> Result<()> {
         if self.syntax.function() == Some("pc_phi") {
             let ([below, probability], []) = self.syntax.arguments(["below", "probability"], [])?;
-            self.prior = Process::bym2_prior(neighbours, below.number()?, probability.number()?)?;
-            self.prior
+            let prior = Process::bym2_prior(neighbours, below.number()?, probability.number()?)?;
+            prior
                 .check()
                 .map_err(|problem| self.syntax.error(problem))?;
+            self.belief = Belief::Prior(prior);
         }
         Ok(())
     }
@@ -58,7 +69,7 @@ impl NamedPrior {
         if self.syntax.function() != Some("normal") {
             return Err(self
                 .syntax
-                .error("a fixed effect's prior is `normal(mean, sd)`; without one it is flat"));
+                .error("a fixed effect's prior is `normal(mean, sd)`; without one it is flat, and `offset()` holds it"));
         }
         let ([mean, sd], []) = self.syntax.arguments(["mean", "sd"], [])?;
         Ok((mean.number()?, sd.number()?))

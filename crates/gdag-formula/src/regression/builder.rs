@@ -133,7 +133,15 @@ impl Builder<'_> {
             let own = pinned.filter(|(component, _)| *component == components.len());
             let mut pins = Vec::from_iter(own.map(|(_, start)| start.offset));
             pins.sort_unstable();
+            let own = starts
+                .iter()
+                .filter(|(component, _)| *component == components.len());
+            let is_flat = own.count() > pins.len();
             components.push(field.add(&mut self.model, &pins)?);
+            let added = components.last().filter(|_| is_flat);
+            self.parameters
+                .flat_terms
+                .extend(added.map(|own| own.name().into()));
         }
         let all = Vec::from_iter(basis.dependences.iter().chain(&redundancy.dependences));
         let dependences = Dependences::new(&all, basis.names.len(), &starts, &components);

@@ -38,7 +38,13 @@ impl Builder<'_> {
         for (column, name) in columns.iter().zip(&names.sds) {
             sds.push(self.effect_sd(name, column, &codes, groups.len())?);
         }
-        for name in &names.correlations {
+        for (name, (_, earlier)) in names.correlations.iter().zip(pairs(sds.len())) {
+            if earlier > 0 && self.parameters.is_to_be_held(name) {
+                return Err(term.groups[0].error(format!(
+                    "`{name}` cannot be held, since only correlations with the term's first effect \
+                     can; put one of its effects first, or give them terms of their own"
+                )));
+            }
             partials.push(self.parameters.correlation(&mut self.model, name)?);
         }
         let effects = Effects::correlated(&mut self.model, &name, groups.len(), &sds, &partials)?;

@@ -13,6 +13,9 @@ pub struct FixedEffect {
     pub name: String,
     /// The coefficient, in terms of the model's nodes.
     pub value: Expression,
+    /// The variables whose interaction it belongs to.
+    pub(crate) term: Vec<String>,
+    pub(crate) least_squares: f64,
 }
 
 /// The columns of a basis, each with its node.
@@ -69,6 +72,8 @@ impl FixedPart {
         let effects = columns.iter().map(|column| FixedEffect {
             name: basis.names[column.index].clone(),
             value: original.times(column.index, 1.0, &nodes),
+            term: basis.coding.term_of(column.index),
+            least_squares: original.least_squares[column.index],
         });
         let effects = effects.collect();
         let vectors = columns.iter().map(|column| &column.vector).enumerate();

@@ -1,5 +1,6 @@
 //! Parameters: their names, priors and starting values, and what is reported of them.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use gdag::{Model, Parameter, Prior, Sd};
 
 use super::FixedEffect;
 use crate::error::choices;
-use crate::formula::{NamedPrior, is_in_name};
+use crate::formula::{Belief, NamedPrior, is_in_name};
 use crate::{Error, Formula, Result};
 
 /// The name of the parameter that scales the noise.
@@ -48,6 +49,11 @@ pub(crate) struct Parameters {
     pub reports: Vec<Report>,
     /// Whether the user gave any of them a prior.
     pub have_priors: bool,
+    /// Those that the user holds at a value.
+    pub holds: Vec<(Parameter, f64)>,
+    /// The terms with flat starts that no fixed effect takes over, which change what the likelihood
+    /// is a density of.
+    pub flat_terms: BTreeSet<String>,
     /// A parameter, the values at which it deserves a note, and the note.
     cautions: Vec<(Parameter, Range<f64>, String)>,
     names: Vec<String>,
@@ -61,6 +67,8 @@ impl Parameters {
         Self {
             reports: Vec::new(),
             have_priors: false,
+            holds: Vec::new(),
+            flat_terms: BTreeSet::new(),
             cautions: Vec::new(),
             names: Vec::new(),
             guesses: Vec::new(),
@@ -91,6 +99,10 @@ impl Parameters {
         self.priors.iter_mut().rfind(|prior| prior.name == name)
     }
 
+    pub(super) fn is_to_be_held(&self, name: &str) -> bool {
+        (self.priors.iter()).any(|own| own.name == name && matches!(own.belief, Belief::Known(_)))
+    }
+
     /// Declares a standard deviation of about `scale` at most.
     pub(super) fn sd(&mut self, model: &mut Model, name: &str, scale: f64) -> Result<Parameter> {
         self.declare(model, name, Prior::half_normal(PRIOR_WIDTH * scale))
@@ -108,8 +120,16 @@ impl Parameters {
         default: Prior,
     ) -> Result<Parameter> {
         let (lower, upper) = default.support().bounds();
-        let prior = match self.take_prior(name) {
-            Some(NamedPrior { prior, syntax, .. }) => {
+        let mut held = None;
+        let prior = match self.take_prior(name).map(|own| (own.belief, own.syntax)) {
+            Some((Belief::Known(value), syntax)) => {
+                if !default.contains(value) {
+                    return Err(syntax.error(format!("`{name}` lies between {lower} and {upper}")));
+                }
+                held = Some(value);
+                default
+            }
+            Some((Belief::Prior(prior), syntax)) => {
                 let (least, most) = prior.support().bounds();
                 if least < lower || most > upper {
                     return Err(syntax.error(format!(
@@ -124,7 +144,15 @@ impl Parameters {
         };
         self.guesses.push(prior.centre());
         self.names.push(name.into());
-        Ok(model.parameter(name, prior))
+        let parameter = model.parameter(name, prior);
+        self.holds.extend(held.map(|value| (parameter, value)));
+        Ok(parameter)
+    }
+
+    pub fn is_held(&self, name: &str) -> bool {
+        self.holds
+            .iter()
+            .any(|(parameter, _)| self.names[parameter.index()] == name)
     }
 
     /// Sets where fits and chains start. The search for the highest maximum also takes this for the

@@ -6,8 +6,10 @@
 mod ascent;
 mod climb;
 mod curvature;
+mod held;
 mod landscape;
 mod lines;
+mod profile;
 mod score;
 mod search;
 mod surface;
@@ -23,6 +25,7 @@ use serde::{Deserialize, Serialize};
 use self::surface::{Muted, Surface, coordinate};
 use crate::{LogDensity, Support};
 
+pub use self::held::Held;
 pub use self::landscape::{Landscape, Probe, Role};
 
 /// The most that a coordinate moves in one step. Longer steps land on the plateaux that surround
@@ -153,6 +156,8 @@ pub enum Standing {
     UpperBound,
     /// The curvature does not determine it.
     Undetermined,
+    /// It was not searched, but held at a given value.
+    Held,
 }
 
 /// Why there is no [`Maximum`] at all.
@@ -235,6 +240,12 @@ impl Maximum {
         }
     }
 
+    /// The pseudo-inverse of the observed information, by rows. It is zero for a parameter that is
+    /// held or on a bound, and empty unless the curvature was measured at a maximum.
+    pub fn pseudo_inverse(&self) -> &[Vec<f64>] {
+        &self.covariance
+    }
+
     /// The square root of a parameter's [`covariance`](Self::covariance) with itself.
     pub fn standard_error(&self, index: usize) -> Option<f64> {
         self.covariance(index, index).map(f64::sqrt)
@@ -260,6 +271,7 @@ impl fmt::Display for Standing {
             Self::LowerBound => "at its lower bound",
             Self::UpperBound => "at its upper bound",
             Self::Undetermined => "undetermined",
+            Self::Held => "held",
         })
     }
 }

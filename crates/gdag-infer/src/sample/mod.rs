@@ -7,6 +7,7 @@
 
 mod approximation;
 mod clusters;
+mod design;
 mod ellipsoid;
 mod metropolis;
 mod moments;
@@ -22,6 +23,7 @@ mod warp;
 use serde::{Deserialize, Serialize};
 
 pub use approximation::Approximation;
+pub use design::Design;
 pub use ellipsoid::Ellipsoid;
 pub use metropolis::{Independence, Proposal, RandomWalk};
 pub use nuts::Nuts;

@@ -12,7 +12,7 @@ from ._errors import Error
 from ._estimates import Estimates
 from ._expression import Expression, Node, Parameter, concatenate, stack
 from ._figure import Figure
-from ._fitted import Fitted, LeaveOneOut, load
+from ._fitted import Fitted, LeaveOneOut, compare, load
 from ._formula import FormulaSamples, Scores, fit, sample, validate
 from ._model import Model
 from ._native import Dual, set_threads, threads
@@ -54,6 +54,7 @@ __all__ = [
     "Sd",
     "Solver",
     "Variance",
+    "compare",
     "concatenate",
     "diagnose",
     "fit",

@@ -41,14 +41,15 @@ class Fitted(Stored, Answers):
 
     Attributes:
         formula: As R would print it.
-        method: "reml", or "posterior_mode" if a parameter has a prior.
+        method: "reml", "posterior_mode" if a parameter has a prior, or "integrated".
         log_marginal_likelihood: With flat fixed effects, this is lme4's REML log likelihood.
         residual_sd: The noise of a row of weight 1, or None if the noise was known.
         converged: Whether the estimates are a maximum. If not, they are the best point found.
         evaluations: How often the likelihood was evaluated.
         observed: The number of rows that were fitted.
         predicted: The number of other rows that have a prediction.
-        fixed: By name, each fixed effect's `mean`, `sd`, and 95% interval from `lower` to `upper`.
+        fixed: By name, each fixed effect's `mean`, `sd`, 95% interval from `lower` to `upper`,
+            Satterthwaite's `df` and `p_value`.
         parameters: By name, each standard deviation, correlation and range: its `estimate`, `sd`,
             `lower`, `upper` and `status`.
         aliased: The fixed effects that were dropped, since earlier ones span them.
@@ -72,7 +73,7 @@ class Fitted(Stored, Answers):
         self.evaluations: int = summary["evaluations"]
         self.observed: int = summary["observed"]
         self.predicted: int = summary["predicted"]
-        self.fixed = _by_name(summary["fixed"], "mean")
+        self.fixed = _effects(summary["fixed"])
         self.parameters = _by_name(summary["parameters"], "estimate", "status")
         self.aliased: list[str] = summary["aliased"]
         self.notes: list[str] = summary["notes"]
@@ -125,6 +126,38 @@ class Fitted(Stored, Answers):
         new, _ = self._new_rows(data, query)
         return Figure(partial(self._native.plot, new, as_json(query)))
 
+    @property
+    def aic(self) -> float | None:
+        """Akaike's criterion, unless the fit has priors or did not converge."""
+        return self.to_dict().get("aic")
+
+    @property
+    def log_evidence(self) -> float | None:
+        """The likelihood's integral over the priors, of a fit with `integrate`."""
+        return dict(self.to_dict().get("integration") or {}).get("log_evidence")
+
+    @cached_property
+    def covariance(self) -> pd.DataFrame:
+        """The covariance matrix of the fixed effects."""
+        return pd.DataFrame(self._native.covariance(), self.fixed.index, self.fixed.index)
+
+    def contrast(self, *contrasts: str) -> pd.DataFrame:
+        """Sums of multiples of fixed effects, such as "dietC - dietB", in the form of `fixed`."""
+        return _effects({text: json.loads(self._native.contrast(text)) for text in contrasts})
+
+    def test(self, *hypotheses: str) -> pd.DataFrame:
+        """The `f`, `df`, `denominator_df` and `p_value` of a joint test of each hypothesis.
+
+        That is a whole term, such as "diet", or contrasts with commas between them.
+        """
+        rows = [json.loads(self._native.test(text)) for text in hypotheses]
+        return pd.DataFrame(rows, list(hypotheses), dtype=float)
+
+    def profile(self, *names: str) -> pd.DataFrame:
+        """The `lower` and `upper` end of the 95% profile interval of these parameters, or of all."""
+        chosen = list(names or self.parameters.index)
+        return pd.DataFrame(map(self._native.profile, chosen), chosen, ["lower", "upper"])
+
     def to_dict(self) -> dict[str, Any]:
         """The summary as `gdag fit --json` prints it."""
         return dict(json.loads(self._json))
@@ -171,6 +204,22 @@ def load(path: str | os.PathLike[str], *, solver: Solver | None = None) -> Fitte
     native = _native.Fitted.open(path, solver._native)
     table, rows = pd.DataFrame(columns=native.columns()), pd.RangeIndex(len(native.response()))
     return Fitted(Problem.of({"table": table, "rows": rows, "solver": solver}), native)
+
+
+def compare(*fits: Fitted) -> pd.DataFrame:
+    """The `aic` and `bic` of each fit, and a likelihood-ratio test against the next smaller.
+
+    Fits whose likelihoods do not mean the same are refused, such as REML fits with other fixed
+    effects. The table's `attrs["notes"]` say what else a reader should know.
+    """
+    found = json.loads(_native.Fitted.compare([fit._native for fit in fits]))
+    table = pd.DataFrame(found["fits"]).set_index("formula").astype(float)
+    table.attrs["notes"] = found["notes"]
+    return table
+
+
+def _effects(rows: dict[str, dict[str, Any]]) -> pd.DataFrame:
+    return _by_name(rows, "mean", "df", "p_value").astype(float)
 
 
 def _by_name(rows: dict[str, dict[str, Any]], centre: str, *others: str) -> pd.DataFrame:

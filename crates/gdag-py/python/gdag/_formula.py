@@ -104,6 +104,8 @@ def fit(
     noise_sd: str | ArrayLike | None = None,
     priors: Mapping[str, Prior | str] | None = None,
     graphs: Mapping[str, Any] | None = None,
+    hold: Mapping[str, float] | None = None,
+    integrate: bool = False,
     solver: Solver | None = None,
 ) -> Fitted:
     """Fits a formula by REML, as in `fit("y ~ x + (1 | g) + ar1(day)", data)`.
@@ -119,10 +121,13 @@ def fit(
         graphs: What `graph = "name"` in the formula stands for, in place of a file: pairs of
             regions, a dict from each region to its neighbours, or a sparse adjacency matrix of the
             regions 0, 1, ... An island has no neighbours, or a pair whose second is missing.
+        hold: Values at which to hold parameters, by the names in the summary.
+        integrate: Whether to average the effects and predictions over the parameters' posterior.
         solver: The settings to condition with.
     """
     options: dict[str, Any] = {"weights": weights, "noise_sd": noise_sd}
-    return Fitted(Problem(formula, data, priors=priors, graphs=graphs, solver=solver, **options))
+    problem = Problem(formula, data, priors=priors, hold=hold, graphs=graphs, solver=solver, **options)
+    return Fitted(problem, problem.fit(problem.frame(problem.table), integrate))
 
 
 def validate(formula: str, data: Any, hold_out: str, *, folds: int = 10, **options: Any) -> Scores:

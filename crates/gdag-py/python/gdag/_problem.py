@@ -31,12 +31,14 @@ class Problem:
         weights: str | ArrayLike | None = None,
         noise_sd: str | ArrayLike | None = None,
         priors: Mapping[str, Prior | str] | None = None,
+        hold: Mapping[str, float] | None = None,
         graphs: Mapping[str, Any] | None = None,
         solver: Solver | None = None,
         keep: Sequence[str] = (),
     ) -> None:
         expect(formula, str, "the formula", 'text such as "y ~ x"')
         expect(priors, Mapping | None, "`priors`", "a dict from names to priors")
+        expect(hold, Mapping | None, "`hold`", "a dict from names to numbers")
         expect(graphs, Mapping | None, "`graphs`", "a dict from names in the formula to graphs")
         expect(solver, Solver | None, "`solver`", "a gdag.Solver")
         if weights is not None and noise_sd is not None:
@@ -60,6 +62,7 @@ class Problem:
         options = {"weights": weights, "noise_sd": noise_sd}
         self._settings = _given({key: as_text(key, value) for key, value in options.items()})
         self._settings += [(f"prior {name}", str(prior)) for name, prior in (priors or {}).items()]
+        self._settings += [(f"prior {name}", str(value)) for name, value in (hold or {}).items()]
         self._graphs = {name: read_graph(graph) for name, graph in (graphs or {}).items()}
         self.table = used_columns(data, self.formula.keep(list(keep)), arrays)
         self.rows = self.table.index
@@ -99,8 +102,8 @@ class Problem:
             frame.add_graph(name, *graph)
         return frame
 
-    def fit(self, frame: _native.Frame) -> _native.Fitted:
-        return self.formula.fit(frame, self.solver._native)
+    def fit(self, frame: _native.Frame, integrate: bool = False) -> _native.Fitted:
+        return self.formula.fit(frame, self.solver._native, integrate)
 
     def new_rows(
         self, data: Any, formula: _native.Formula, may_lack: bool

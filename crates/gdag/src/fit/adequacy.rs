@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use gdag_infer::{Convergence, MaximiseError, Maximiser, Maximum, Standing, Support};
+use gdag_infer::{Convergence, Held, MaximiseError, Maximiser, Maximum, Standing, Support};
 use serde::{Deserialize, Serialize};
 
 use super::objective::Objective;
@@ -88,11 +88,11 @@ impl fmt::Display for Adequacy {
 /// Measures the error of Laplace's `maximum`, and replaces it by a better one if that is material.
 pub(super) fn correct(
     model: &Model,
-    (maximiser, objective): (&Maximiser, &mut Objective<'_>),
+    (maximiser, objective): (&Maximiser, &mut Held<Objective<'_>>),
     starts: &[(Support, f64)],
     maximum: &mut Maximum,
 ) -> Result<Adequacy> {
-    let start = objective.marginal.start.clone();
+    let start = objective.density.marginal.start.clone();
     let adequacy = match try_correcting(model, (maximiser, objective), starts, maximum) {
         Err(Error::Cancelled) => {
             maximum.convergence = Convergence::Cancelled;
@@ -102,22 +102,22 @@ pub(super) fn correct(
         outcome => Some(outcome?),
     };
     let adequacy = adequacy.unwrap_or(Adequacy::new(Approximation::Laplace, f64::NAN));
-    objective.marginal.solver.approximation = adequacy.method;
+    objective.density.marginal.solver.approximation = adequacy.method;
     if adequacy.method == Approximation::Laplace {
-        objective.marginal.start = start;
+        objective.density.marginal.start = start;
     }
     Ok(adequacy)
 }
 
 fn try_correcting(
     model: &Model,
-    (maximiser, objective): (&Maximiser, &mut Objective<'_>),
+    (maximiser, objective): (&Maximiser, &mut Held<Objective<'_>>),
     starts: &[(Support, f64)],
     maximum: &mut Maximum,
 ) -> Result<Adequacy> {
     let (solver, start) = (
-        &mut *objective.marginal.solver,
-        &mut objective.marginal.start,
+        &mut *objective.density.marginal.solver,
+        &mut objective.density.marginal.start,
     );
     let baseline = Baseline::new(model, solver, maximum, start)?;
     let method = solver.best_approximation();
@@ -130,22 +130,25 @@ fn try_correcting(
         return Ok(Adequacy::new(Approximation::Laplace, shift));
     }
     // A climb cannot leave a bound.
-    let start_of =
-        |(index, &(support, start)): (usize, &(Support, f64))| match maximum.standings[index] {
-            Standing::Interior => (support, maximum.values[index]),
-            _ => (support, start),
-        };
-    objective.marginal.is_local = true;
+    let (standings, values) = (
+        objective.select(&maximum.standings),
+        objective.select(&maximum.values),
+    );
+    let start_of = |(index, &(support, start)): (usize, &(Support, f64))| match standings[index] {
+        Standing::Interior => (support, values[index]),
+        _ => (support, start),
+    };
+    objective.density.marginal.is_local = true;
     let mut better = match maximiser.maximise(
         objective,
         &Vec::from_iter(starts.iter().enumerate().map(start_of)),
     ) {
-        Ok(better) if better.convergence == Convergence::Converged => better,
+        Ok(better) if better.convergence == Convergence::Converged => objective.restore(better),
         Ok(better) if better.convergence == Convergence::Cancelled => return Err(Error::Cancelled),
         Err(MaximiseError::Density(error)) if !error.is_recoverable() => return Err(error),
         _ => return Ok(Adequacy::new(Approximation::Laplace, shift)),
     };
-    let marginal = &mut objective.marginal;
+    let marginal = &mut objective.density.marginal;
     let posterior = marginal
         .solver
         .posterior_from(model, &better.values, &mut marginal.start)?;

@@ -13,6 +13,11 @@ use crate::{Adequacy, Label, Model, Node, Parameter, Result, WarmStart};
 
 pub use self::record::EstimatesRecord;
 
+/// A lower maximum may hold some of the posterior unless it falls short by more than this, or is not
+/// among so many.
+const LARGEST_SHORTFALL: f64 = 12.0;
+const MOST_MAXIMA: usize = 8;
+
 /// No more observations than this are named in a table.
 const MOST_NAMED: usize = 6;
 
@@ -45,24 +50,44 @@ pub struct Estimates {
 impl Estimates {
     pub(super) fn new(
         model: &Model,
-        names: Vec<String>,
         target: Target,
         maximum: Maximum,
         log_prior: f64,
         exact: Vec<Node>,
-    ) -> Self {
+    ) -> Result<Self> {
+        let names = model
+            .parameters()
+            .map(|own| model.parameter_name(own).map(String::from));
         let label = |node: &Node| model.label(node.index() as u32);
-        Self {
+        Ok(Self {
             log_marginal_likelihood: maximum.log_density - log_prior,
             parameters: model.parameters().collect(),
             exact_labels: exact.iter().take(MOST_NAMED).map(label).collect(),
             adequacy: None,
             start: WarmStart::default(),
-            names,
+            names: names.collect::<Result<_>>()?,
             target,
             maximum,
             exact,
-        }
+        })
+    }
+
+    /// The values from which to look for the modes that hold most of the posterior's mass.
+    pub(crate) fn starts<'a>(&'a self, model: &'a Model) -> impl Iterator<Item = &'a [f64]> {
+        // A search that found no maximum may have ended where no climb can start.
+        let highest = if self.converged() {
+            self.values()
+        } else {
+            &model.parameter_values
+        };
+        let lower = self
+            .lower_maxima()
+            .iter()
+            .filter(|lower| lower.shortfall < LARGEST_SHORTFALL);
+        [highest]
+            .into_iter()
+            .chain(lower.map(|lower| &lower.values[..]))
+            .take(MOST_MAXIMA)
     }
 
     /// The estimates in the order of [`Model::parameters`], ready for
@@ -104,6 +129,12 @@ impl Estimates {
     pub fn covariance(&self, first: Parameter, second: Parameter) -> Option<f64> {
         self.maximum
             .covariance(self.position(first)?, self.position(second)?)
+    }
+
+    /// The covariance matrix of all the estimates, by rows, in the directions that the data
+    /// determine. It is empty if there are no standard errors.
+    pub fn covariance_matrix(&self) -> &[Vec<f64>] {
+        self.maximum.pseudo_inverse()
     }
 
     /// The log marginal likelihood at the estimates, without the parameters' priors.

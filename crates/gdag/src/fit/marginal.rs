@@ -41,6 +41,8 @@ pub(crate) struct Marginal<'a> {
     cost: Cost,
     /// Whether variances could hardly be had at the last values that were evaluated.
     pub is_at_edge: bool,
+    /// The parameters that probes must leave where they are.
+    pub held: Vec<usize>,
     /// Whether probes may use double-double.
     probes_precisely: bool,
     common_scale: Option<CommonScale>,
@@ -66,7 +68,8 @@ impl<'a> Marginal<'a> {
             start: WarmStart::default(),
             is_local: false,
             is_at_edge: false,
-            probes_precisely: false,
+            held: Vec::new(),
+            probes_precisely: true,
             common_scale: None,
             viewpoint: None,
         })
@@ -122,7 +125,8 @@ impl<'a> Marginal<'a> {
         Ok(())
     }
 
-    fn free_probes(&self) -> usize {
+    /// How many evaluations without a gradient take too little time to notice.
+    pub fn free_probes(&self) -> usize {
         let entries = (self.model.len() + self.model.edges.len()) as u64;
         let rows = WORK_PER_ENTRY * entries + WORK_PER_SLOT * self.model.slots.len() as u64;
         let steps = if self.model.has_families() {
@@ -153,7 +157,8 @@ impl<'a> Marginal<'a> {
             Role::Scale { power, .. } => power,
             Role::Shape { .. } => 0.0,
         };
-        let powers: Vec<f64> = roles.iter().map(power).collect();
+        let mut powers: Vec<f64> = roles.iter().map(power).collect();
+        self.held.iter().for_each(|&index| powers[index] = 0.0);
         let doubled = values
             .iter()
             .zip(&powers)

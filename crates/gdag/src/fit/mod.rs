@@ -2,16 +2,18 @@
 
 mod adequacy;
 mod estimates;
+mod integrate;
 mod marginal;
 mod objective;
+mod profile;
 mod standard_errors;
 mod unbounded;
 
-use gdag_infer::{Convergence, MaximiseError, Maximiser};
+use gdag_infer::{Convergence, Held, MaximiseError, Maximiser, Support};
 
 use self::estimates::Target;
-use self::objective::{Objective, Progress};
-use crate::{Approximation, Error, Model, Result, Solver};
+use self::objective::Objective;
+use crate::{Approximation, Error, Model, Parameter, Result, Solver};
 
 pub use self::adequacy::Adequacy;
 pub use self::estimates::{Estimates, EstimatesRecord};
@@ -48,9 +50,13 @@ pub struct Fit<'a> {
     model: &'a Model,
     solver: Option<&'a mut Solver>,
     maximiser: Maximiser,
-    progress: Progress<'a>,
+    progress: Box<dyn FnMut(Trial<'_>) + Send + 'a>,
     approximation: Option<Approximation>,
+    holds: Vec<(Parameter, f64)>,
 }
+
+/// An objective of the free parameters, with the support and the starting value of each.
+type Problem<'a> = (Held<Objective<'a>>, Vec<(Support, f64)>);
 
 /// One evaluation in the course of a [`Fit`].
 #[derive(Clone, Copy, Debug)]
@@ -73,6 +79,7 @@ impl<'a> Fit<'a> {
             maximiser: Maximiser::default(),
             progress: Box::new(|_| ()),
             approximation: None,
+            holds: Vec::new(),
         }
     }
 
@@ -115,6 +122,12 @@ impl<'a> Fit<'a> {
         self.approximation(Approximation::Laplace)
     }
 
+    /// Holds `parameter` at `value`, which may be on a bound, and estimates only the others.
+    pub fn hold(mut self, parameter: Parameter, value: f64) -> Self {
+        self.holds.push((parameter, value));
+        self
+    }
+
     /// Calls `report` after each evaluation.
     pub fn progress(mut self, report: impl FnMut(Trial<'_>) + Send + 'a) -> Self {
         self.progress = Box::new(report);
@@ -142,6 +155,38 @@ impl<'a> Fit<'a> {
     }
 
     fn maximise(mut self, target: Target) -> Result<Estimates> {
+        let mut own_solver = Solver::new();
+        let solver = self.solver.take().unwrap_or(&mut own_solver);
+        self.search(solver, target)
+    }
+
+    fn search(&mut self, solver: &mut Solver, target: Target) -> Result<Estimates> {
+        let corrects = self.model.has_families() && self.approximation.is_none();
+        self.maximiser.standard_errors |= corrects;
+        solver.approximation = self.approximation.unwrap_or_default();
+        let mut adequacy = Adequacy::unmeasured(solver.approximation);
+        let (model, maximiser) = (self.model, self.maximiser);
+        let (mut objective, start) = self.objective(solver, target)?;
+        let free = objective.select(&Vec::from_iter(model.parameters()));
+        let found = maximiser.maximise(&mut objective, &start);
+        let mut maximum = objective.restore(found.map_err(|error| explain(error, model, &free))?);
+        if corrects {
+            adequacy =
+                adequacy::correct(model, (&maximiser, &mut objective), &start, &mut maximum)?;
+        }
+        let warm_start = std::mem::take(&mut objective.density.marginal.start);
+        let log_prior = objective.density.log_prior(&maximum.values);
+        let exact = match maximum.convergence {
+            Convergence::Unbounded => unbounded::exact_observations(model, solver, &maximum)?,
+            _ => Vec::new(),
+        };
+        let mut estimates = Estimates::new(model, target, maximum, log_prior, exact)?;
+        (estimates.adequacy, estimates.start) =
+            (model.has_families().then_some(adequacy), warm_start);
+        Ok(estimates)
+    }
+
+    fn objective<'b>(&'b mut self, solver: &'b mut Solver, target: Target) -> Result<Problem<'b>> {
         let (model, tolerance) = (self.model, self.maximiser.tolerance);
         model.check()?;
         if !(tolerance.is_finite() && tolerance > 0.0) {
@@ -149,50 +194,33 @@ impl<'a> Fit<'a> {
                 "a fit's tolerance must be finite and positive, not {tolerance}"
             )));
         }
-        let (mut names, mut start, mut priors) = (Vec::new(), Vec::new(), Vec::new());
-        for parameter in model.parameters() {
+        let mut holds = vec![None; model.parameters().len()];
+        for &(parameter, value) in &self.holds {
+            model.get(parameter)?;
+            holds[parameter.index()] = Some(value);
+        }
+        let (mut start, mut priors) = (Vec::new(), Vec::new());
+        for (parameter, hold) in model.parameters().zip(&holds) {
             let prior = model.parameter_prior(parameter)?;
-            names.push(model.parameter_name(parameter)?.to_owned());
             start.push((prior.support(), model.get(parameter)?));
-            priors.extend((target == Target::Posterior).then_some(prior));
+            priors.push((target == Target::Posterior && hold.is_none()).then_some(prior));
         }
-        let mut own_solver = Solver::new();
-        let solver = self.solver.unwrap_or(&mut own_solver);
-        let corrects = model.has_families() && self.approximation.is_none();
-        solver.approximation = self.approximation.unwrap_or_default();
-        self.maximiser.standard_errors |= corrects;
-        let mut adequacy = Adequacy::unmeasured(solver.approximation);
-        let mut objective = Objective::new(Marginal::new(model, solver)?, priors, self.progress);
-        let found = self.maximiser.maximise(&mut objective, &start);
-        let mut maximum = found.map_err(|error| explain(error, &names))?;
-        if corrects {
-            adequacy = adequacy::correct(
-                model,
-                (&self.maximiser, &mut objective),
-                &start,
-                &mut maximum,
-            )?;
-        }
-        let warm_start = std::mem::take(&mut objective.marginal.start);
-        let log_prior = objective.log_prior(&maximum.values);
-        drop(objective);
-        let exact = match maximum.convergence {
-            Convergence::Unbounded => unbounded::exact_observations(model, solver, &maximum)?,
-            _ => Vec::new(),
-        };
-        let mut estimates = Estimates::new(model, names, target, maximum, log_prior, exact);
-        (estimates.adequacy, estimates.start) =
-            (model.has_families().then_some(adequacy), warm_start);
-        Ok(estimates)
+        let mut marginal = Marginal::new(model, solver)?;
+        marginal
+            .held
+            .extend(self.holds.iter().map(|(parameter, _)| parameter.index()));
+        let objective = Held::new(Objective::new(marginal, priors, &mut *self.progress), holds);
+        let start = objective.select(&start);
+        Ok((objective, start))
     }
 }
 
-fn explain(error: MaximiseError<Error>, names: &[String]) -> Error {
+fn explain(error: MaximiseError<Error>, model: &Model, free: &[Parameter]) -> Error {
     match error {
         MaximiseError::Density(error) => error,
         MaximiseError::StartNotFinite => Error::InvalidArgument(error.to_string()),
         MaximiseError::StartOutside { index } => Error::InvalidParameter {
-            name: names[index].clone(),
+            name: model.parameter_name(free[index]).unwrap_or_default().into(),
             problem: "a fit cannot start on a bound; set a value inside the prior".into(),
         },
     }

@@ -5,18 +5,22 @@ use gdag_infer::{Landscape, LogDensity, Probe};
 use super::{Marginal, Trial};
 use crate::{Error, Prior, Result};
 
-pub(super) type Progress<'a> = Box<dyn FnMut(Trial<'_>) + Send + 'a>;
+type Progress<'a> = &'a mut dyn FnMut(Trial<'_>);
 
 pub(super) struct Objective<'a> {
     pub marginal: Marginal<'a>,
-    /// Empty for the likelihood alone.
-    priors: Vec<&'a Prior>,
+    /// Those that count.
+    priors: Vec<Option<&'a Prior>>,
     progress: Progress<'a>,
     evaluations: usize,
 }
 
 impl<'a> Objective<'a> {
-    pub fn new(marginal: Marginal<'a>, priors: Vec<&'a Prior>, progress: Progress<'a>) -> Self {
+    pub fn new(
+        marginal: Marginal<'a>,
+        priors: Vec<Option<&'a Prior>>,
+        progress: Progress<'a>,
+    ) -> Self {
         Self {
             marginal,
             priors,
@@ -27,7 +31,14 @@ impl<'a> Objective<'a> {
 
     pub fn log_prior(&self, values: &[f64]) -> f64 {
         let priors = self.priors.iter().zip(values);
-        priors.map(|(prior, &value)| prior.penalty(value).0).sum()
+        priors
+            .filter_map(|(&prior, &value)| Some(prior?.penalty(value).0))
+            .sum()
+    }
+
+    /// Numbers the evaluations on from so many earlier ones.
+    pub fn count_from(&mut self, evaluations: usize) {
+        self.evaluations = evaluations;
     }
 
     fn report(&mut self, values: &[f64], log_likelihood: Option<f64>) {
@@ -51,7 +62,7 @@ impl<'a> Objective<'a> {
         let log_likelihood = log_likelihood.map(|found| if is_refused { f64::NAN } else { found });
         self.report(values, log_likelihood.as_ref().ok().copied());
         for ((slope, prior), &value) in gradient.iter_mut().zip(&self.priors).zip(values) {
-            *slope += prior.penalty(value).1;
+            *slope += prior.map_or(0.0, |prior| prior.penalty(value).1);
         }
         Ok(log_likelihood? + self.log_prior(values))
     }

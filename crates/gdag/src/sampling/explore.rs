@@ -15,9 +15,6 @@ const MOST_FOR_MIXTURES: usize = 40;
 const LONGEST_HOLD: f64 = 60.0;
 /// The share of the first proposals that are spread widely, in a small model.
 const SCOUTING: f64 = 0.2;
-/// A lower maximum is climbed from unless it falls short by more than this, or is not among so many.
-const LARGEST_SHORTFALL: f64 = 12.0;
-const MOST_MAXIMA: usize = 8;
 
 /// What the chains are to do.
 pub(super) struct Plan {
@@ -99,20 +96,8 @@ fn find_modes(mut evaluator: &Evaluator<'_, '_>) -> Result<Vec<Mode>> {
     let Target { model, priors, .. } = evaluator.target;
     let problem = "the data do not bound it, so its posterior is improper; give it a proper prior";
     let found = evaluator.search()?;
-    // A search that found no maximum may have ended where no climb can start.
-    let highest = if found.converged() {
-        found.values()
-    } else {
-        &model.parameter_values
-    };
-    let lower = found
-        .lower_maxima()
-        .iter()
-        .filter(|lower| lower.shortfall < LARGEST_SHORTFALL);
-    let starts = [highest.to_vec()]
-        .into_iter()
-        .chain(lower.map(|lower| lower.values.clone()));
-    match priors.modes(&mut evaluator, &Vec::from_iter(starts.take(MOST_MAXIMA))) {
+    let starts = Vec::from_iter(found.starts(model).map(<[f64]>::to_vec));
+    match priors.modes(&mut evaluator, &starts) {
         Ok(modes) => match modes[0].improper {
             Some(index) => Err(invalid(model, index, problem)),
             None => Ok(modes),

@@ -69,8 +69,7 @@ impl EstimatesRecord {
             .iter()
             .filter_map(|&index| model.node(index))
             .collect();
-        let mut estimates =
-            Estimates::new(model, self.names, self.target, self.maximum, 0.0, exact);
+        let mut estimates = Estimates::new(model, self.target, self.maximum, 0.0, exact)?;
         estimates.log_marginal_likelihood = self.log_marginal_likelihood;
         estimates.adequacy = self.adequacy;
         Ok(estimates)
