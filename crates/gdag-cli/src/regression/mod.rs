@@ -2,6 +2,7 @@
 
 pub mod components_table;
 mod fitted_table;
+mod likelihood;
 mod query;
 
 use std::path::PathBuf;
@@ -10,6 +11,8 @@ use anyhow::{Context, Result};
 use gdag_formula::{Error, Formula, Frame, Query, Regression, read_file};
 
 use crate::{output, progress};
+
+use self::likelihood::LikelihoodOptions;
 
 pub use self::query::{DrawOptions, QueryOptions, Shown};
 
@@ -35,6 +38,8 @@ pub struct FormulaOptions {
     /// Table of new rows to predict, which are written in place of the data's
     #[arg(long, value_name = "TABLE", requires = "fitted_rows")]
     predict: Option<PathBuf>,
+    #[command(flatten)]
+    likelihood: LikelihoodOptions,
 }
 
 impl FormulaOptions {
@@ -52,7 +57,7 @@ impl FormulaOptions {
         for (name, value) in &self.hold {
             formula = formula.hold(name, *value).context("--hold")?;
         }
-        Ok(formula)
+        self.likelihood.added_to(formula)
     }
 
     /// The model, and the rows that any `query` is about. It refuses, before any long work, `outputs`

@@ -23,8 +23,9 @@ pub struct LeaveOneOut {
 }
 
 impl Fitted {
-    /// Predicts each response from all the others, exactly but with the parameters held at their
-    /// estimates. Unlike REML's likelihood, the scores compare models with different fixed effects.
+    /// Predicts each response from all the others, with the parameters held at their estimates.
+    /// This is exact for normal readings, and otherwise deletes each from the posterior's normal
+    /// approximation. Unlike REML's likelihood, the scores compare models with different fixed effects.
     ///
     /// # Errors
     /// If the estimated noise is next to zero, or the solver fails.
@@ -35,18 +36,42 @@ impl Fitted {
             ));
         }
         let fitted = self.predict()?;
-        let scale = self.summary.residual_sd.unwrap_or(1.0);
+        let outcomes = self
+            .regression
+            .outcomes(&self.regression.observed, &self.values)?;
+        let (regression, mut posterior) = self.posterior()?;
+        let others = match regression.model.has_families() {
+            true => posterior.leave_one_out()?,
+            false => Vec::new(),
+        };
+        let mut others = others.iter().peekable();
         let (mut log_score, mut squares, mut rows) = (0.0, 0.0, 0);
-        for (row, noise) in self.regression.relative_noise() {
-            // Deleting a row divides its residual and its noise variance by one less its leverage.
-            let share = 1.0 - (fitted.sds[row] / (scale * noise)).powi(2);
-            if share > LEAST_SHARE {
-                let error = (self.regression.response()[row] - fitted.means[row]) / share;
-                let variance = (scale * noise).powi(2) / share;
-                log_score -= 0.5 * ((TAU * variance).ln() + error * error / variance);
-                squares += error * error;
-                rows += 1;
-            }
+        for (position, &row) in regression.observed_rows.iter().enumerate() {
+            let (score, error) =
+                match others.next_if(|own| own.node.index() == regression.node_of(position)) {
+                    Some(own) if own.variance.is_infinite() => continue,
+                    Some(own) => (
+                        own.log_score,
+                        outcomes.error(position, own.mean, own.variance),
+                    ),
+                    None => {
+                        // Deleting a row divides its residual and its noise variance by one less its leverage.
+                        let (noise, row) = (outcomes.noise_sd(position), row as usize);
+                        let share = 1.0 - (fitted.sds[row] / noise).powi(2);
+                        if share <= LEAST_SHARE {
+                            continue;
+                        }
+                        let (error, variance) = (
+                            outcomes.error(position, fitted.means[row], 0.0) / share,
+                            noise * noise / share,
+                        );
+                        (
+                            -0.5 * ((TAU * variance).ln() + error * error / variance),
+                            error,
+                        )
+                    }
+                };
+            (log_score, squares, rows) = (log_score + score, squares + error * error, rows + 1);
         }
         if 2 * rows < self.summary.observed {
             return Err(Error::Data(

@@ -3,6 +3,7 @@
 mod algebra;
 mod arguments;
 mod columns;
+mod likelihood;
 mod mesh;
 mod parser;
 mod prior;
@@ -21,6 +22,7 @@ use crate::{Error, Result};
 pub(crate) use self::algebra::Expansion;
 pub(crate) use self::arguments::arithmetic;
 pub(crate) use self::columns::folded;
+pub(crate) use self::likelihood::{Distribution, Likelihood, Noise};
 pub(crate) use self::mesh::{MeshTerm, Scale};
 pub(crate) use self::parser::parse_expression;
 pub(crate) use self::prior::{Belief, NamedPrior};
@@ -44,19 +46,11 @@ pub(crate) use self::tokens::is_in_name;
 pub struct Formula {
     pub(crate) response: Syntax,
     right: Syntax,
-    pub(crate) noise: Noise,
+    pub(crate) likelihood: Likelihood,
     pub(crate) priors: Vec<NamedPrior>,
     /// Further expressions whose columns are read.
     kept: Vec<Syntax>,
     columns: Columns,
-}
-
-/// What is known of each row's noise.
-#[derive(Clone, Debug)]
-pub(crate) enum Noise {
-    Equal,
-    Weights(Syntax),
-    KnownSd(Syntax),
 }
 
 impl Formula {
@@ -71,23 +65,32 @@ impl Formula {
             kept: Vec::new(),
             response,
             right,
-            noise: Noise::Equal,
+            likelihood: Likelihood::default(),
             priors: Vec::new(),
         })
     }
 
     /// Divides each row's residual variance by a column or an expression, as lme4's `weights` do.
     /// A row of weight zero is predicted. This replaces any [`noise_sd`](Self::noise_sd).
-    pub fn weights(mut self, expression: &str) -> Result<Self> {
-        self.noise = Noise::Weights(parse_expression(expression)?);
-        self.indexed()
+    pub fn weights(self, expression: &str) -> Result<Self> {
+        self.set("weights", expression)
     }
 
     /// Takes each row's noise sd as known, from a column, an expression or a number. There is then
     /// no `residual_sd` to estimate. This replaces any [`weights`](Self::weights).
-    pub fn noise_sd(mut self, expression: &str) -> Result<Self> {
-        self.noise = Noise::KnownSd(parse_expression(expression)?);
-        self.indexed()
+    pub fn noise_sd(self, expression: &str) -> Result<Self> {
+        self.set("noise_sd", expression)
+    }
+
+    /// Chooses the response's distribution: `gaussian`, `poisson`, `negative-binomial`, `binomial`,
+    /// `gamma`, `beta`, `tweedie` or `student`. See [`Self::set`] for its options.
+    pub fn family(self, name: &str) -> Result<Self> {
+        self.set("family", name)
+    }
+
+    /// Whether the linear predictor is the mean of the response, as the formula writes that.
+    pub fn has_identity_link(&self) -> bool {
+        self.likelihood.link() == gdag::Link::Identity && self.likelihood.zero_inflation.is_none()
     }
 
     /// Gives the parameter called `name` a prior, written like `half_normal(2)`. A fixed effect
@@ -149,9 +152,11 @@ impl Formula {
         };
         self.predictor_needs(column)
             || self
+                .likelihood
                 .noise
                 .syntax()
                 .into_iter()
+                .chain(self.likelihood.covariates())
                 .chain(&self.kept)
                 .any(is_named)
     }
@@ -163,7 +168,11 @@ impl Formula {
 
     /// Everything that may be the name of a column.
     pub(crate) fn names(&self) -> Vec<&str> {
-        let all = self.given().into_iter().chain([&self.right]);
+        let all = self
+            .given()
+            .into_iter()
+            .chain([&self.right])
+            .chain(self.likelihood.covariates());
         let mut names = Vec::from_iter(all.flat_map(Syntax::names));
         names.sort_unstable();
         names.dedup();
@@ -190,21 +199,28 @@ impl Formula {
 
     /// The response and what is known of its noise.
     fn given(&self) -> Vec<&Syntax> {
-        Vec::from_iter([&self.response].into_iter().chain(self.noise.syntax()))
+        Vec::from_iter([&self.response].into_iter().chain(self.likelihood.given()))
+    }
+
+    /// The successes and the failures of `cbind`, or else the response.
+    pub(crate) fn response_parts(&self) -> Result<Vec<&Syntax>> {
+        match (self.response.function(), self.likelihood.distribution) {
+            (Some("cbind"), Distribution::Binomial) => Ok(self
+                .response
+                .arguments(["successes", "failures"], [])?
+                .0
+                .into()),
+            (Some("cbind"), _) => Err(self
+                .response
+                .error("successes and failures need the binomial family; add `--family binomial`")),
+            _ => Ok(vec![&self.response]),
+        }
     }
 
     fn indexed(mut self) -> Result<Self> {
-        self.columns = Columns::new(&self.given(), &self.right, &self.kept)?;
+        let given = Vec::from_iter(self.given().into_iter().chain(self.likelihood.covariates()));
+        self.columns = Columns::new(&given, &self.right, &self.kept)?;
         Ok(self)
-    }
-}
-
-impl Noise {
-    pub fn syntax(&self) -> Option<&Syntax> {
-        match self {
-            Self::Equal => None,
-            Self::Weights(syntax) | Self::KnownSd(syntax) => Some(syntax),
-        }
     }
 }
 

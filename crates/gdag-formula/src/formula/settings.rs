@@ -1,31 +1,32 @@
 //! A formula's options by name and as text, which is how bindings give them and files hold them.
 
-use super::{Formula, Noise, Syntax};
-use crate::error::{choices, excerpt};
-use crate::{Error, Result};
+use super::{Formula, Syntax};
+use crate::Result;
 
-const KEYS: [&str; 2] = ["weights", "noise_sd"];
 const PRIOR: &str = "prior ";
 
 impl Formula {
-    /// Applies the option whose method is called `key`. A prior's key is `prior NAME`.
+    /// Applies an option, given as text.
+    ///
+    /// | Key | Text |
+    /// |---|---|
+    /// | `weights`, `noise_sd`, `family` | As for the methods of these names |
+    /// | `prior NAME` | As for [`Self::prior`] |
+    /// | `link` | `identity`, `log`, `logit`, `probit` or `cloglog` |
+    /// | `method` | `ml` or `reml`; by default REML for the Gaussian family alone |
+    /// | `laplace` | `true` keeps Laplace's approximation where the default would correct it |
+    /// | `dispersion` | Fixed effects for the logarithm of the noise's sd or the family's dispersion, as in `~ x` |
+    /// | `zero_inflation` | Fixed effects for the logit of an extra chance of zero |
+    /// | `censored_below`, `censored_above` | A condition that holds where the response is only a limit |
     ///
     /// # Errors
-    /// If there is no such option, or as for its method.
-    pub fn set(self, key: &str, text: &str) -> Result<Self> {
+    /// If there is no such option, or its text is malformed.
+    pub fn set(mut self, key: &str, text: &str) -> Result<Self> {
         if let Some(name) = key.strip_prefix(PRIOR) {
             return self.prior(name, text);
         }
-        match key {
-            "weights" => self.weights(text),
-            "noise_sd" => self.noise_sd(text),
-            _ => {
-                let (advice, key) = (choices(key, &KEYS), excerpt(key));
-                Err(Error::Data(format!(
-                    "a formula has no option `{key}`; {advice}"
-                )))
-            }
-        }
+        self.likelihood.set(key, text)?;
+        self.indexed()
     }
 
     /// The text to [parse](Self::parse) and the options to [set](Self::set), for this formula again.
@@ -34,17 +35,13 @@ impl Formula {
         let Self {
             response,
             right: _,
-            noise,
+            likelihood,
             priors,
             kept: _,
             columns: _,
         } = self;
         let text = |syntax: &Syntax| syntax.place.source().to_owned();
-        let mut settings = match noise {
-            Noise::Equal => Vec::new(),
-            Noise::Weights(weights) => vec![("weights".into(), text(weights))],
-            Noise::KnownSd(sd) => vec![("noise_sd".into(), text(sd))],
-        };
+        let mut settings = likelihood.options.clone();
         settings.extend(
             priors
                 .iter()

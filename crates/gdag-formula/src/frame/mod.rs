@@ -178,6 +178,10 @@ impl Frame {
         self
     }
 
+    pub(crate) fn is_new(&self) -> bool {
+        self.origin.is_new
+    }
+
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         self.names.iter().map(String::as_str)
     }

@@ -1,8 +1,7 @@
 //! Answering a query: columns for the rows, and a table for their groups.
 
-use gdag::Solver;
+use gdag::{Link, Solver};
 use rayon::prelude::*;
-use statrs::function::erf::erfc_inv;
 
 use super::groups::Totals;
 use super::{GroupAnswer, Prediction, Target};
@@ -48,13 +47,14 @@ impl Regression {
         let kept = query.draws.saturating_add(query.replicates);
         memory::ensure_room(kept.saturating_mul(size_of::<f64>() * (target.len() + 16)))?;
         let prediction = self.average(points, &self.wanted_by(target)?, solver)?;
-        let mut columns = Vec::new();
-        let mut expected = Vec::new();
-        if query.intervals || query.exceeds.is_some() || query.by.is_some() {
+        let (mut columns, mut expected) = (Vec::new(), Vec::new());
+        let has_response = query.intervals || !self.formula().has_identity_link();
+        if has_response || query.exceeds.is_some() || query.by.is_some() {
             columns = self.on_data_scale(target, &prediction, points)?;
             expected = columns[0].1.clone();
-            columns.retain(|(name, _)| match name.ends_with("exceeds") {
-                true => query.exceeds.is_some(),
+            columns.retain(|(name, _)| match name.starts_with("response") {
+                true => has_response,
+                false if name.ends_with("exceeds") => query.exceeds.is_some(),
                 false => query.intervals,
             });
         }
@@ -110,7 +110,10 @@ impl Regression {
         let of_row = |row: usize| {
             let (mean, sd) = (prediction.means[row], prediction.sds[row]);
             let at = |z: f64| outcomes.expected(row, mean + z * sd, 0.0);
-            let [lower, upper, exceeds] = outcomes.forecast(row, mean, sd * sd, limit);
+            let [lower, upper, exceeds] = match target.query.intervals || !limit.is_nan() {
+                true => outcomes.forecast(row, mean, sd * sd, limit),
+                false => [f64::NAN; 3],
+            };
             let expected = outcomes.expected(row, mean, sd * sd);
             [
                 expected,
@@ -137,20 +140,20 @@ impl Regression {
         points: &[(f64, Vec<f64>)],
         solver: &mut Solver,
     ) -> Result<Vec<f64>> {
-        let (mut residuals, mut rng) = (
-            self.readings(&target.frame)?,
-            gdag::seeded(!target.query.seed),
-        );
+        let (mut residuals, mut rng) = (Vec::new(), gdag::seeded(!target.query.seed));
         self.for_each_draw(target, points, 1, solver, &mut |draw, outcomes| {
-            for (row, reading) in residuals.iter_mut().enumerate() {
-                let rank = outcomes.rank(row, *reading, draw[row], &mut rng);
-                *reading = match rank.is_nan() {
-                    true => rank,
-                    false => {
-                        -std::f64::consts::SQRT_2 * erfc_inv(2.0 * rank.clamp(1e-15, 1.0 - 1e-15))
-                    }
-                };
-            }
+            let ranks = draw
+                .iter()
+                .enumerate()
+                .map(|(row, &own)| outcomes.rank(row, own, &mut rng));
+            let quantile = |rank: f64| {
+                if rank.is_nan() {
+                    rank
+                } else {
+                    Link::Probit.apply(rank.clamp(1e-15, 1.0 - 1e-15))
+                }
+            };
+            residuals.extend(ranks.map(quantile));
             Ok(())
         })?;
         Ok(residuals)

@@ -34,7 +34,8 @@ pub struct Query {
     /// their columns.
     pub without: Vec<String>,
     /// Adds `response`, the mean on the data's scale, with its 95% interval from `response_lower` to
-    /// `response_upper`, and that of a new reading from `reading_lower` to `reading_upper`.
+    /// `response_upper`, and that of a new reading from `reading_lower` to `reading_upper`. With a link other
+    /// than the identity, the first three are always there.
     pub intervals: bool,
     /// Adds `exceeds` and `reading_exceeds`: the chances that those two are above this limit.
     pub exceeds: Option<f64>,
@@ -101,6 +102,11 @@ impl Regression {
             .then(|| Unobserved::new(self, &frame, &omitted, &|row| row, &mut notes))
             .transpose()?;
         notes.retain(|note| !self.notes().contains(note));
+        if query.residuals && new.is_some() {
+            return Err(Error::Data(
+                "only the data's own rows have residuals; ask for them without new rows".into(),
+            ));
+        }
         if query.exceeds.is_some_and(|limit| !limit.is_finite()) {
             return Err(Error::Data("the limit to exceed must be a number".into()));
         }

@@ -4,6 +4,7 @@ use std::fmt;
 
 use gdag::Solver;
 use rand::seq::SliceRandom;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::groups::{groups_of, require};
@@ -111,23 +112,15 @@ impl Scores {
         self.unconverged += usize::from(!fitted.summary().converged);
         let answer = fitted.answer(&target)?;
         let (means, sds) = (&answer.columns[0].1, &answer.columns[1].1);
-        let outcomes = fitted
-            .regression()
-            .outcomes(&target.frame, fitted.values())?;
-        for (row, reading) in fitted
-            .regression()
-            .readings(&target.frame)?
-            .into_iter()
-            .enumerate()
-        {
-            if !(means[row] + reading).is_nan() {
-                let score = outcomes.score(row, reading, means[row], sds[row].powi(2));
-                self.log_score += score.log_density;
-                self.crps += score.crps;
-                self.rmse += score.error.powi(2);
-                self.coverage += f64::from((0.025..=0.975).contains(&score.rank));
-                self.rows += 1;
-            }
+        let regression = fitted.regression();
+        let outcomes = regression.outcomes(&regression.adopt(held.clone()), fitted.values())?;
+        let score = |row: usize| outcomes.score(row, means[row], sds[row].powi(2));
+        for score in Vec::from_par_iter((0..held.len()).into_par_iter().filter_map(score)) {
+            self.log_score += score.log_density;
+            self.crps += score.crps;
+            self.rmse += score.error.powi(2);
+            self.coverage += f64::from(score.is_covered);
+            self.rows += 1;
         }
         Ok(())
     }

@@ -1,16 +1,16 @@
 //! The steps from a formula and its observed rows to a model.
 
-use gdag::{Coefficient, Model, Sd};
+use gdag::Model;
 
 use super::dependences::Dependences;
 use super::fields::PlannedField;
 use super::fixed::FixedPart;
 use super::moments::Moments;
 use super::response::Response;
-use super::{Component, Link, Parameters, Predictors, RESIDUAL_SD, Regression};
-use crate::design::{Basis, Design, Redundancy};
+use super::{Component, Parameters, Predictors, Regression};
+use crate::design::{Basis, Design, Redundancy, Vector};
 use crate::error::listed;
-use crate::formula::{Noise, Terms};
+use crate::formula::Terms;
 use crate::{Error, Formula, Frame, Result};
 
 /// What the terms share as they are added.
@@ -26,14 +26,17 @@ pub(super) struct Builder<'a> {
 
 /// The regression of the rows of `data` that are observed. It knows no other yet.
 pub(super) fn build(formula: &Formula, whole: &Frame, data: &Frame) -> Result<Regression> {
-    let terms = formula.terms(data.names())?;
+    let (terms, likelihood) = (formula.terms(data.names())?, &formula.likelihood);
+    likelihood.check()?;
     let response = Response::new(formula, &terms, data)?;
-    let (frame, mut notes) = (&response.frame, Vec::new());
+    let (frame, mut notes) = (&response.frame, Vec::from_iter(response.note(formula)));
     let design = Design::new(&terms.fixed, frame, &mut notes)?;
     let mut basis = Basis::new(design, response.adjusted.clone())?;
     let exact = "the fixed effects fit every response exactly, which leaves no noise to estimate";
-    let least_squares = basis.least_squares.take();
-    let (least_squares, residuals) = least_squares.ok_or_else(|| formula.response.error(exact))?;
+    let (least_squares, residuals) = match basis.least_squares.take() {
+        None if likelihood.has_dispersion() => return Err(formula.response.error(exact)),
+        found => found.unwrap_or_else(|| (Vector::default(), response.adjusted.clone())),
+    };
     let aliased = basis.aliased();
     if !aliased.is_empty() {
         let names = listed(&aliased);
@@ -42,13 +45,14 @@ pub(super) fn build(formula: &Formula, whole: &Frame, data: &Frame) -> Result<Re
 
     let mut builder = Builder {
         frame,
-        has_equal_noise: matches!(formula.noise, Noise::Equal),
+        has_equal_noise: likelihood.has_equal_noise(),
         model: Model::new(),
         parameters: Parameters::new(formula),
         moments: Moments::new(&residuals, response.spread),
         notes,
     };
-    let (components, dependences) = builder.add_components(&terms, &basis)?;
+    let (components, dependences) =
+        builder.add_components(&terms, &basis, likelihood.has_dispersion())?;
     // Priors may settle what the data leave open.
     if formula.priors.is_empty() {
         (components.iter()).try_for_each(|own| check_distinct(own, &basis))?;
@@ -60,8 +64,7 @@ pub(super) fn build(formula: &Formula, whole: &Frame, data: &Frame) -> Result<Re
         fixed,
         components,
     };
-    let (first_observation, noise_scale) =
-        builder.observe(&predictors, &residuals, &formula.noise, &response.noise)?;
+    let observations = builder.observe(likelihood, &response, &predictors, &residuals)?;
     builder
         .parameters
         .finish(&mut builder.model, &fixed_effects)?;
@@ -73,7 +76,7 @@ pub(super) fn build(formula: &Formula, whole: &Frame, data: &Frame) -> Result<Re
         notes: builder.notes,
         observed: response.frame,
         observed_rows: response.rows,
-        noise: response.noise,
+        labels: response.labels,
         response: Vec::new(),
         unobserved: Vec::new(),
         terms,
@@ -81,8 +84,7 @@ pub(super) fn build(formula: &Formula, whole: &Frame, data: &Frame) -> Result<Re
         predictors,
         fixed_effects,
         dependences,
-        first_observation,
-        noise_scale,
+        observations,
     })
 }
 
@@ -109,6 +111,7 @@ impl Builder<'_> {
         &mut self,
         terms: &Terms,
         basis: &Basis,
+        has_noise: bool,
     ) -> Result<(Vec<Component>, Dependences)> {
         let effects = terms.effects.iter().map(|term| self.add_effects(term));
         let mut components = effects.collect::<Result<Vec<_>>>()?;
@@ -122,7 +125,9 @@ impl Builder<'_> {
         let in_rows = Vec::from_iter(starts.iter().map(|(_, start)| &start.rows));
         let redundancy = Redundancy::new(basis, &in_rows)?;
         let flat = basis.columns.len() + starts.len() - redundancy.pins.len();
-        if flat >= self.frame.len() {
+        if flat >= self.frame.len()
+            && (has_noise || flat > self.frame.len() || !components.is_empty())
+        {
             return Err(Error::Data(format!(
                 "the fixed effects and the starts of the series use up all {flat} responses, \
                  which leaves none to estimate variances; use more rows or fewer terms"
@@ -146,38 +151,5 @@ impl Builder<'_> {
         let all = Vec::from_iter(basis.dependences.iter().chain(&redundancy.dependences));
         let dependences = Dependences::new(&all, basis.names.len(), &starts, &components);
         Ok((components, dependences))
-    }
-
-    /// Returns the index of the first observation's node, and what multiplies each row's `noise`.
-    fn observe(
-        &mut self,
-        predictors: &Predictors,
-        values: &[f64],
-        kind: &Noise,
-        noise: &[f64],
-    ) -> Result<(usize, Coefficient)> {
-        let scale = match kind {
-            Noise::KnownSd(_) => 1.0.into(),
-            _ => self.noise_scale(noise)?,
-        };
-        self.model
-            .reserve(values.len(), predictors.terms(values.len()))?;
-        let first = self.model.len();
-        for (row, &value) in values.iter().enumerate() {
-            let sd = noise.get(row).map_or(scale, |&own| own * scale);
-            (self.model).observe(value, predictors.unknown(row), Sd(sd));
-        }
-        Ok((first, scale))
-    }
-
-    /// What multiplies each row's `relative` noise.
-    fn noise_scale(&mut self, relative: &[f64]) -> Result<Coefficient> {
-        let logarithms: f64 = relative.iter().map(|sd| sd.ln()).sum();
-        let typical = (logarithms / self.frame.len() as f64).exp();
-        let scale = self.moments.spread / typical;
-        let sd = self.parameters.sd(&mut self.model, RESIDUAL_SD, scale)?;
-        self.parameters.guess(sd, self.moments.noise_sd() / typical);
-        self.parameters.report(sd, Link::Log);
-        Ok(sd.into())
     }
 }

@@ -22,7 +22,7 @@ pub struct FixedEffect {
 #[derive(Clone, Debug)]
 pub(super) struct FixedPart {
     pub coding: Coding,
-    nodes: Field,
+    pub nodes: Field,
     /// The columns in the observed rows.
     dense: Vec<(Node, Vec<f64>)>,
     sparse: ByRow,

@@ -8,25 +8,31 @@ mod fields;
 mod fixed;
 mod meshes;
 mod moments;
+mod observations;
 mod outcomes;
 mod parameters;
 mod predictors;
 mod processes;
 mod reach;
+mod readings;
 mod response;
+mod scale;
+mod submodel;
 mod unobserved;
 
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use gdag::{Coefficient, Expression, Model};
+use gdag::{Expression, Model};
 
 use self::builder::Builder;
 use self::dependences::Dependences;
+use self::observations::Observations;
 use self::parameters::Parameters;
 use self::predictors::Predictors;
+use self::readings::Readings;
 use crate::formula::Terms;
-use crate::{Formula, Frame, Result};
+use crate::{Error, Formula, Frame, Result};
 
 pub use self::component::Component;
 pub use self::fixed::FixedEffect;
@@ -68,20 +74,18 @@ pub struct Regression {
     pub(crate) parameters: Parameters,
     pub(crate) aliased: Vec<String>,
     /// The observed rows, with all that expressions learnt from them.
-    observed: Frame,
-    /// Their positions in the frame, and the index of the first one's node.
+    pub(crate) observed: Frame,
+    /// Their positions in the frame.
     pub(crate) observed_rows: Vec<u32>,
-    first_observation: usize,
+    observations: Observations,
     /// The other rows of the data, and then any new ones.
     pub(crate) unobserved: Vec<Arc<Unobserved>>,
     predictors: Predictors,
     fixed_effects: Vec<FixedEffect>,
     dependences: Dependences,
     response: Vec<f64>,
-    /// The noise of each observed row, but for a common factor. Empty if all are equal.
-    noise: Vec<f64>,
-    /// That factor.
-    noise_scale: Coefficient,
+    /// The failure and the success of a binomial response that is text.
+    labels: Vec<String>,
     notes: Vec<String>,
 }
 
@@ -96,7 +100,7 @@ impl Regression {
         let (data, new) = frame.tables();
         let mut regression = builder::build(formula, frame, &data)?;
         let data = regression.adopt(data);
-        regression.response = data.numbers(&formula.response)?.into_owned();
+        regression.response = Readings::new(formula, &data, &regression.labels)?.shown();
         regression.response.resize(frame.len(), f64::NAN);
 
         let mut is_other = vec![true; data.len()];
@@ -161,7 +165,8 @@ impl Regression {
         &self.predictors.components
     }
 
-    /// The response in each row of the frame, after any transformation, or NaN.
+    /// The response in each row of the frame, after any transformation, or NaN. A binomial one is
+    /// the share of successes.
     pub fn response(&self) -> &[f64] {
         &self.response
     }
@@ -197,13 +202,36 @@ impl Regression {
 
     /// What a message calls the row that `node` is the observation of.
     pub(crate) fn place_of(&self, node: usize) -> Option<String> {
-        let position = node.checked_sub(self.first_observation)?;
+        let position = node.checked_sub(self.observations.first)?;
         (position < self.observed.len()).then(|| self.observed.place(position))
     }
 
-    /// Each observed row of the frame, with its noise but for a common factor.
-    pub(crate) fn relative_noise(&self) -> impl Iterator<Item = (usize, f64)> {
-        let rows = self.observed_rows.iter().enumerate();
-        rows.map(|(at, &row)| (row as usize, *self.noise.get(at).unwrap_or(&1.0)))
+    /// The node of the observed row at `position`.
+    pub(crate) fn node_of(&self, position: usize) -> usize {
+        self.observations.first + position
+    }
+
+    /// Makes the model's likelihood that of ML, if the formula asks for it.
+    pub(crate) fn maximise_fixed_effects(&mut self) {
+        if self.formula.likelihood.is_ml() {
+            let nodes = self.predictors.fixed.nodes.nodes();
+            nodes
+                .iter()
+                .for_each(|&node| self.model.maximise_over(node));
+        }
+    }
+
+    /// `error` in the terms of the formula and its rows.
+    pub(crate) fn explain(&self, error: gdag::Error) -> Error {
+        match &error {
+            gdag::Error::Separation { node, observation } => Error::Data(format!(
+                "{node} has no finite estimate: the further it goes, the better it fits {} and rows like it, \
+                 as when a level has only zeros or a covariate separates the outcomes. Make the term random, \
+                 merge the level, or give its effects priors such as `normal(0, 2.5)`",
+                self.place_of(observation.index)
+                    .unwrap_or_else(|| observation.to_string())
+            )),
+            _ => error.into(),
+        }
     }
 }

@@ -1,31 +1,36 @@
 //! How the readings of some rows follow from their linear predictors.
 
-use std::f64::consts::{LN_2, LN_10, PI, SQRT_2, TAU};
+use std::f64::consts::{PI, SQRT_2, TAU};
+use std::sync::LazyLock;
 
 use gdag::rand_distr::StandardNormal;
+use gdag::{Link, Model, Response};
 use rand::{Rng, RngExt};
 use statrs::function::erf::erfc;
 
-use super::response::relative_noise;
-use crate::formula::{Kind, Noise, Syntax};
+use super::readings::{Arguments, Censoring, Readings};
+use super::scale::Scale;
 use crate::{Frame, Regression, Result};
 
 /// The normal quantile of a 95% interval.
 pub(crate) const QUANTILE: f64 = 1.959_963_984_540_054;
 
-/// The readings of some rows, at some values of the parameters.
-pub(crate) struct Outcomes {
-    /// The standard deviation of each row's noise, or NaN.
-    sds: Vec<f64>,
-    scale: Scale,
-}
+/// Evenly spaced quantiles of a standard normal. A reading that is not normal is drawn once at each,
+/// which finds the chances of its 95% interval's tails to about 0.003.
+static STRATA: LazyLock<Vec<f64>> = LazyLock::new(|| {
+    Vec::from_iter((0..2_000).map(|at| Link::Probit.apply((f64::from(at) + 0.5) / 2e3)))
+});
 
-/// How a response such as `log(y + 1)` turns back into the data's own column.
-#[derive(Clone, Copy)]
-enum Scale {
-    Plain,
-    Logarithm { of_base: f64, shift: f64 },
-    Root { shift: f64 },
+/// The readings of some rows, at some values of the parameters. A binomial one is a share.
+pub(crate) struct Outcomes {
+    readings: Readings,
+    /// The sd of each row's noise, or whatever else is its dispersion, or NaN.
+    dispersions: Vec<f64>,
+    /// Each row's, unless they are normal.
+    responses: Vec<Response>,
+    /// Whether each row lacks what its chance of an extra zero depends on, if there is such a chance.
+    lacks_mean: Vec<bool>,
+    scale: Scale,
 }
 
 /// How a reading scores against a prediction of it.
@@ -33,114 +38,199 @@ pub(crate) struct Score {
     pub log_density: f64,
     pub crps: f64,
     pub error: f64,
-    /// The chance of a lower reading.
-    pub rank: f64,
+    /// Whether it is within its 95% interval.
+    pub is_covered: bool,
 }
 
-pub(crate) fn normal_cdf(z: f64) -> f64 {
+fn normal_cdf(z: f64) -> f64 {
     erfc(-z / SQRT_2) / 2.0
 }
 
-impl Scale {
-    fn of(response: &Syntax) -> Self {
-        let (Some(function), Ok(([x], []))) = (response.function(), response.arguments(["x"], []))
-        else {
-            return Self::Plain;
-        };
-        let shift = match &x.kind {
-            Kind::Chain(_, rest) if rest.len() == 1 && rest[0].0 == "+" => {
-                rest[0].1.number().unwrap_or(0.0)
-            }
-            _ => 0.0,
-        };
-        let logarithm = |of_base, shift| Self::Logarithm { of_base, shift };
-        match function {
-            "log" => logarithm(1.0, shift),
-            "log1p" => logarithm(1.0, shift + 1.0),
-            "log2" => logarithm(LN_2, shift),
-            "log10" => logarithm(LN_10, shift),
-            "sqrt" => Self::Root { shift },
-            _ => Self::Plain,
-        }
-    }
-
-    /// The mean on the data's scale of a normal response.
-    fn expected(self, mean: f64, variance: f64) -> f64 {
-        match self {
-            Self::Plain => mean,
-            Self::Logarithm { of_base, shift } => {
-                (of_base * mean + of_base * of_base * variance / 2.0).exp() - shift
-            }
-            Self::Root { shift } => mean.max(0.0).powi(2) + variance - shift,
-        }
-    }
-}
-
 impl Regression {
-    /// Those of the rows of `frame`. A row without a weight has the weight 1.
+    /// Those of the rows of `frame`, which have been read unless they are new.
     pub(crate) fn outcomes(&self, frame: &Frame, values: &[f64]) -> Result<Outcomes> {
-        let scale = self.model.values_at(&[self.noise_scale], values)?[0];
-        let mut sds = match &self.formula.noise {
-            Noise::Weights(weights) if !frame.has(weights) => Vec::new(),
-            noise => relative_noise(noise, frame)?,
+        let (likelihood, own) = (&self.formula.likelihood, &self.observations);
+        let readings = match frame.is_new() {
+            true => Readings::unread(likelihood, frame)?,
+            false => Readings::new(&self.formula, frame, &self.labels)?,
         };
-        sds.resize(frame.len(), 1.0);
-        sds.iter_mut().for_each(|sd| {
-            *sd = if sd.is_finite() {
-                *sd * scale
-            } else {
-                f64::NAN
-            }
-        });
+        let mut dispersions = own.dispersion.at(&self.model, frame, values)?;
+        for (row, dispersion) in dispersions.iter_mut().enumerate() {
+            *dispersion = Some(*dispersion * readings.noise(row))
+                .filter(|own| own.is_finite())
+                .unwrap_or(f64::NAN);
+        }
+        let zeros = own
+            .extra_zeros
+            .as_ref()
+            .map(|own| own.at(&self.model, frame, values))
+            .transpose()?;
+        let shape = self.model.values_at(&[own.shape], values)?[0].into();
+        let or_any = |number: f64| if number.is_nan() { 0.5 } else { number }.into();
+        let family = |row: usize| {
+            let (dispersion, extra_zeros) = (
+                or_any(dispersions[row]),
+                zeros.as_ref().map(|own| or_any(own[row])),
+            );
+            readings.family(
+                likelihood,
+                row,
+                readings.trials(row),
+                Arguments {
+                    dispersion,
+                    shape,
+                    extra_zeros,
+                },
+            )
+        };
+        let families = Vec::from_iter(
+            (0..frame.len())
+                .filter(|_| !likelihood.is_normal())
+                .map(family),
+        );
         Ok(Outcomes {
-            sds,
+            responses: Model::new().responses(&families, &[])?,
+            lacks_mean: zeros.iter().flatten().map(|own| own.is_nan()).collect(),
             scale: Scale::of(&self.formula.response),
+            readings,
+            dispersions,
         })
-    }
-
-    /// The response in each row of `frame`, as the formula writes it.
-    pub(crate) fn readings(&self, frame: &Frame) -> Result<Vec<f64>> {
-        Ok(frame.numbers(&self.formula.response)?.into_owned())
     }
 }
 
 /// In each method the linear predictor of `row` is normal, with a `mean` and a `variance`.
 impl Outcomes {
+    /// The standard deviation of normal noise.
+    pub fn noise_sd(&self, row: usize) -> f64 {
+        self.dispersions[row]
+    }
+
+    /// 1, or NaN if the row lacks what its mean depends on.
+    fn known(&self, row: usize) -> f64 {
+        if self.lacks_mean.get(row) == Some(&true) {
+            f64::NAN
+        } else {
+            1.0
+        }
+    }
+
     /// The mean of a reading, on the data's scale.
     pub fn expected(&self, row: usize, mean: f64, variance: f64) -> f64 {
-        self.scale.expected(mean, variance + self.sds[row].powi(2))
+        match (self.responses.get(row), self.scale) {
+            _ if mean.is_nan() => mean,
+            (None, Scale::Plain) => mean,
+            (None, scale) => scale.expected(mean, variance + self.dispersions[row].powi(2)),
+            (Some(own), _) if variance == 0.0 => {
+                own.mean(mean) * self.known(row) / self.readings.trials(row)
+            }
+            (Some(own), _) => {
+                own.expected(mean, variance) * self.known(row) / self.readings.trials(row)
+            }
+        }
     }
 
     /// A reading on the data's scale, given the linear predictor.
     pub fn simulate(&self, row: usize, predictor: f64, rng: &mut impl Rng) -> f64 {
-        let noise: f64 = rng.sample(StandardNormal);
-        self.scale.expected(predictor + self.sds[row] * noise, 0.0)
+        match self.responses.get(row) {
+            _ if (predictor + self.dispersions[row]).is_nan() => f64::NAN,
+            Some(own) => own.simulate(predictor, rng) * self.known(row) / self.readings.trials(row),
+            None => self.scale.expected(
+                predictor + self.dispersions[row] * rng.sample::<f64, _>(StandardNormal),
+                0.0,
+            ),
+        }
+    }
+
+    /// Readings in ascending order. Every row has the same seed, so that maps are smooth.
+    fn sample(&self, row: usize, mean: f64, variance: f64) -> Vec<f64> {
+        let (mut rng, sd) = (gdag::seeded(0), variance.sqrt());
+        let mut all = Vec::from_iter(
+            STRATA
+                .iter()
+                .map(|z| self.simulate(row, mean + z * sd, &mut rng)),
+        );
+        all.sort_unstable_by(f64::total_cmp);
+        all
     }
 
     /// The 95% interval of a reading on the data's scale, and the chance that it exceeds `limit`.
     pub fn forecast(&self, row: usize, mean: f64, variance: f64, limit: f64) -> [f64; 3] {
-        let sd = (variance + self.sds[row].powi(2)).sqrt();
+        if !self.responses.is_empty() {
+            let sample = self.sample(row, mean, variance);
+            let ([lower, upper], count) = (interval(&sample), sample.len() as f64);
+            let above = sample.iter().filter(|&&own| own > limit).count() as f64;
+            return [lower, upper, above / count + 0.0 * (lower + upper)];
+        }
+        let sd = (variance + self.dispersions[row].powi(2)).sqrt();
         let at = |z: f64| self.scale.expected(mean + z * sd, 0.0);
         [at(-QUANTILE), at(QUANTILE), chance_above(at, limit)]
     }
 
-    /// The chance of a lower reading than this one, given the linear predictor.
-    pub fn rank(&self, row: usize, reading: f64, predictor: f64, _: &mut impl Rng) -> f64 {
-        normal_cdf((reading - predictor) / self.sds[row])
+    /// The chance of a lower reading than the row's, given the linear predictor. It is drawn
+    /// uniformly from what a count or a limit allows.
+    pub fn rank(&self, row: usize, predictor: f64, rng: &mut impl Rng) -> f64 {
+        let (value, noise) = (self.readings.values[row], self.dispersions[row]);
+        let normal = || normal_cdf((value - predictor) / noise);
+        let [least, most] = match (self.responses.get(row), self.readings.censoring(row)) {
+            _ if (value + predictor + noise + self.known(row)).is_nan() => return f64::NAN,
+            (Some(own), _) => own.cdf(value, predictor),
+            (None, Censoring::None) => return normal(),
+            (None, Censoring::Below) => [0.0, normal()],
+            (None, Censoring::Above) => [normal(), 1.0],
+        };
+        least + (most - least) * rng.random::<f64>()
     }
 
-    pub fn score(&self, row: usize, reading: f64, mean: f64, variance: f64) -> Score {
-        let sd = (variance + self.sds[row].powi(2)).sqrt();
-        let z = (reading - mean) / sd;
-        let (rank, log_density) = (normal_cdf(z), -0.5 * (z * z + TAU.ln()));
-        Score {
-            log_density: log_density - sd.ln(),
-            // Gneiting and Raftery (2007), with the sign that makes less better.
-            crps: sd * (z * (2.0 * rank - 1.0) + 2.0 * log_density.exp() - PI.sqrt().recip()),
-            error: reading - mean,
-            rank,
-        }
+    /// The row's reading less its expectation, as the formula writes the response.
+    pub fn error(&self, row: usize, mean: f64, variance: f64) -> f64 {
+        let expected = self
+            .responses
+            .get(row)
+            .map_or(mean, |_| self.expected(row, mean, variance));
+        self.readings.values[row] / self.readings.trials(row) - expected
     }
+
+    /// Unless the row has no reading, a censored one, or no prediction.
+    pub fn score(&self, row: usize, mean: f64, variance: f64) -> Option<Score> {
+        let (value, error) = (self.readings.values[row], self.error(row, mean, variance));
+        if (error + self.dispersions[row]).is_nan()
+            || self.readings.censoring(row) != Censoring::None
+        {
+            return None;
+        }
+        // Both forms of the CRPS are in Gneiting and Raftery (2007), with the other sign.
+        if let Some(response) = self.responses.get(row) {
+            let (sample, reading) = (
+                self.sample(row, mean, variance),
+                value / self.readings.trials(row),
+            );
+            let ([lower, upper], count) = (interval(&sample), sample.len() as f64);
+            let term = |(at, own): (usize, &f64)| {
+                (own - reading).abs() - own * ((2 * at + 1) as f64 / count - 1.0)
+            };
+            return Some(Score {
+                log_density: response.log_predictive(value, mean, variance),
+                crps: sample.iter().enumerate().map(term).sum::<f64>() / count,
+                is_covered: (lower..=upper).contains(&reading),
+                error,
+            });
+        }
+        let sd = (variance + self.dispersions[row].powi(2)).sqrt();
+        let z = error / sd;
+        let log_density = -0.5 * (z * z + TAU.ln());
+        Some(Score {
+            log_density: log_density - sd.ln(),
+            crps: sd
+                * (z * (2.0 * normal_cdf(z) - 1.0) + 2.0 * log_density.exp() - PI.sqrt().recip()),
+            is_covered: z.abs() <= QUANTILE,
+            error,
+        })
+    }
+}
+
+fn interval(sorted: &[f64]) -> [f64; 2] {
+    let tail = sorted.len() / 40;
+    [sorted[tail], sorted[sorted.len() - 1 - tail]]
 }
 
 /// The chance that a rising `function` of a standard normal is above `limit`.

@@ -16,7 +16,7 @@ use crate::{Error, Formula, Result};
 pub(crate) const RESIDUAL_SD: &str = "residual_sd";
 
 /// A standard deviation's default prior is half normal, with so many times its natural scale.
-const PRIOR_WIDTH: f64 = 2.5;
+pub(super) const PRIOR_WIDTH: f64 = 2.5;
 
 /// The scale on which an estimate is nearly normal.
 #[derive(Clone, Copy, Debug, PartialEq)]

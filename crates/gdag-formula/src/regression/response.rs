@@ -1,45 +1,92 @@
 //! The observed rows, which alone fix the model, and their response with its offsets and noise.
 
-use crate::formula::{Kind, Noise, Syntax, Terms};
+use super::readings::{Readings, labels, relative_noise};
+use crate::error::excerpt;
+use crate::formula::{Kind, Syntax, Terms};
 use crate::frame::label_of;
 use crate::{Formula, Frame, Result};
+
+/// Counts below this are far from normal, on any scale.
+const SMALL_COUNT: f64 = 10.0;
 
 pub(super) struct Response {
     /// The observed rows, as a frame from which expressions learn.
     pub frame: Frame,
     /// Their positions in the data.
     pub rows: Vec<u32>,
-    /// The response less the offsets.
+    /// The response on the scale of the linear predictor, less the offsets.
     pub adjusted: Vec<f64>,
     pub offsets: Vec<f64>,
     /// The standard deviation of `adjusted`.
     pub spread: f64,
-    /// The noise of each row, but for a common factor. Empty if all are equal.
-    pub noise: Vec<f64>,
+    pub readings: Readings,
+    /// The failure and the success of a binomial response that is text.
+    pub labels: Vec<String>,
 }
 
 impl Response {
     pub fn new(formula: &Formula, terms: &Terms, data: &Frame) -> Result<Self> {
         let (name, rows) = (&formula.response, observed_rows(formula, terms, data)?);
-        let frame = data.select(&rows).learning();
-        let values = frame.numbers(name)?;
-        if values.iter().all(|&value| value == values[0]) {
-            let only = label_of(values[0]);
+        let (frame, likelihood) = (data.select(&rows).learning(), &formula.likelihood);
+        let labels = labels(formula, &frame)?;
+        let readings = Readings::new(formula, &frame, &labels)?;
+        readings.check(formula, &frame)?;
+        let first = readings.values[0];
+        if likelihood.has_dispersion() && readings.values.iter().all(|&value| value == first) {
+            let only = label_of(first);
             return Err(name.error(format!(
                 "the response is constant: `{name}` is {only} in every row used"
             )));
         }
-        let offsets = add_offsets(&terms.offsets, &frame)?;
-        let adjusted = Vec::from_iter(values.iter().zip(&offsets).map(|(value, own)| value - own));
+        let (offsets, mut adjusted) = (
+            add_offsets(&terms.offsets, &frame)?,
+            readings.linked(likelihood),
+        );
+        adjusted
+            .iter_mut()
+            .zip(&offsets)
+            .for_each(|(value, own)| *value -= own);
         let mean = adjusted.iter().sum::<f64>() / rows.len() as f64;
         let squares: f64 = adjusted.iter().map(|value| (value - mean).powi(2)).sum();
+        // Effects on the scale of a logarithm or a logit may be of size 1, however rare the events.
+        let least = f64::from(likelihood.link() != gdag::Link::Identity);
         Ok(Self {
-            noise: relative_noise(&formula.noise, &frame)?,
-            spread: (squares / rows.len() as f64).sqrt(),
+            spread: (squares / rows.len() as f64).sqrt().max(least),
             frame,
             rows,
             adjusted,
             offsets,
+            readings,
+            labels,
+        })
+    }
+
+    /// What a reader should know of how the response was taken.
+    pub fn note(&self, formula: &Formula) -> Option<String> {
+        if let [failure, success] = &self.labels[..] {
+            return Some(format!(
+                "`{}` is success, and `{}` is failure.",
+                excerpt(success),
+                excerpt(failure)
+            ));
+        }
+        let mut column = None;
+        formula.response.for_each(&mut |own| {
+            column = column.or(matches!(own.kind, Kind::Name(_)).then_some(own))
+        });
+        let column = column.filter(|_| !formula.likelihood.is_chosen())?;
+        let values = self.frame.numbers(column).ok()?;
+        let are_counts = values
+            .iter()
+            .all(|&value| value >= 0.0 && value.fract() == 0.0);
+        let small = values.iter().filter(|&&value| value < SMALL_COUNT).count();
+        let family = if values.iter().all(|&value| value <= 1.0) {
+            "binomial"
+        } else {
+            "poisson"
+        };
+        (are_counts && values.contains(&0.0) && 2 * small >= values.len()).then(|| {
+            format!("`{column}` holds small counts, which a Gaussian fit may misjudge; try `--family {family}`.")
         })
     }
 
@@ -60,34 +107,20 @@ pub(super) fn add_offsets(offsets: &[Syntax], frame: &Frame) -> Result<Vec<f64>>
     Ok(sums)
 }
 
-/// By row, what is known of the noise's sd. It is not finite where the weight is zero or missing.
-pub(super) fn relative_noise(noise: &Noise, frame: &Frame) -> Result<Vec<f64>> {
-    let Some(syntax) = noise.syntax() else {
-        return Ok(Vec::new());
-    };
-    let sd = |(row, &value): (usize, &f64)| match noise {
-        Noise::Weights(_) if value < 0.0 => Err((row, "a weight cannot be negative")),
-        Noise::Weights(_) => Ok(value.sqrt().recip()),
-        _ if value <= 0.0 => Err((row, "a noise sd must be positive")),
-        _ => Ok(value),
-    };
-    let values = frame.numbers(syntax)?;
-    let sds: std::result::Result<_, _> = values.iter().enumerate().map(sd).collect();
-    sds.map_err(|(row, rule)| frame.error(row, format!("`{syntax}` is {}; {rule}", values[row])))
-}
-
 /// The rows of `data` that have a response, a weight and every predictor.
 fn observed_rows(formula: &Formula, terms: &Terms, data: &Frame) -> Result<Vec<u32>> {
     let data = data.clone().learning();
     let mut is_answered = vec![true; data.len()];
-    data.strike_missing(&formula.response, &mut is_answered)?;
+    for part in formula.response_parts()? {
+        data.strike_missing(part, &mut is_answered)?;
+    }
     // A misspelt name after a minus would otherwise leave its column in the model.
     for variable in terms.fixed.variables.iter() {
         if let Kind::Name(name) = &variable.kind {
             data.column(name, variable)?;
         }
     }
-    let noise = relative_noise(&formula.noise, &data)?;
+    let noise = relative_noise(&formula.likelihood.noise, &data)?;
     (is_answered.iter_mut().zip(noise)).for_each(|(is, sd)| *is &= sd.is_finite());
     let answered = positions_of(&is_answered);
     if answered.is_empty() {
@@ -97,7 +130,11 @@ fn observed_rows(formula: &Formula, terms: &Terms, data: &Frame) -> Result<Vec<u
         data.select(&answered).learning(),
         vec![true; answered.len()],
     );
-    for predictor in terms.predictors(&[]) {
+    for predictor in terms
+        .predictors(&[])
+        .into_iter()
+        .chain(formula.likelihood.covariates())
+    {
         frame.strike_missing(predictor, &mut is_complete)?;
         if !is_complete.contains(&true) {
             return Err(predictor.error(format!(

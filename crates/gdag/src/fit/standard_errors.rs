@@ -1,6 +1,6 @@
 //! Standard errors of nodes that allow for the estimates of the parameters.
 
-use crate::{Error, Estimates, Model, Node, Posterior, Result, Solver, WarmStart};
+use crate::{Error, Estimates, Linear, Model, Node, Posterior, Result, Solver, WarmStart};
 
 /// Differences step by this share of a standard error.
 const STEP: f64 = 0.02;
@@ -22,17 +22,17 @@ impl Solver {
         self.posterior_pulled(model, estimates.values(), &mut estimates.start.clone(), &[])
     }
 
-    /// The standard errors of these `nodes`, such as fixed effects, with allowance for the parameters'
+    /// The standard errors of these `nodes` or expressions, such as fixed effects, with allowance for the parameters'
     /// having been estimated too: `√(v + g'Cg)`, where `v` is the variance at the `estimates`, `C` their
     /// covariance and `g` the slopes of the node's mean in them (Kass and Steffey, 1989).
     ///
     /// For nodes that are [maximised over](Model::maximise_over) this is the inverse curvature of the
     /// whole likelihood.
-    pub fn standard_errors(
+    pub fn standard_errors<L: Linear + Sync>(
         &mut self,
         model: &Model,
         estimates: &Estimates,
-        nodes: &[Node],
+        nodes: &[L],
     ) -> Result<Vec<f64>> {
         self.approximation = estimates
             .approximation()
@@ -41,14 +41,29 @@ impl Solver {
         let mut posterior = self.posterior_pulled(model, values, &mut start, &[])?;
         let means: Vec<f64> = nodes
             .iter()
-            .map(|&node| posterior.mean(node))
+            .map(|node| posterior.mean(node))
             .collect::<Result<_>>()?;
-        let mut variances = posterior.variances_of(nodes.len(), |index| nodes[index])?;
-        if model.has_families() && (1..=MOST_MEASURED).contains(&model.maximised.len()) {
-            let measured = self.measured_variances(model, values, &start)?;
+        let mut variances = posterior.variances_of(nodes.len(), |index| &nodes[index])?;
+        let is_measured =
+            model.has_families() && (1..=MOST_MEASURED).contains(&model.maximised.len());
+        if let Some(Some(measured)) = is_measured
+            .then(|| self.measured_covariance(model, values, &start))
+            .transpose()?
+        {
+            let mut slots = Vec::new();
+            model.evaluate(values, &mut slots)?;
             for (node, variance) in nodes.iter().zip(&mut variances) {
-                let place = model.maximised.binary_search(&(node.index() as u32));
-                *variance = place.map_or(*variance, |place| measured[place]);
+                let (mut terms, mut is_fixed) = (Vec::new(), true);
+                node.for_each_term(
+                    &mut |term| match model.maximised.binary_search(&term.node) {
+                        Ok(place) => terms.push((place, term.coefficient.value(&slots))),
+                        Err(_) => is_fixed &= term.node as usize >= model.len(),
+                    },
+                );
+                if is_fixed {
+                    let pairs = terms.iter().flat_map(|a| terms.iter().map(move |b| (a, b)));
+                    *variance = pairs.map(|(a, b)| a.1 * measured[a.0][b.0] * b.1).sum();
+                }
             }
         }
         let mut slopes = Vec::new();
@@ -62,7 +77,7 @@ impl Solver {
             let step = (STEP * error / support.constrain(free).jacobian.abs()).min(STEP);
             moved[index] = support.constrain(free + step).value;
             let posterior = self.posterior_pulled(model, &moved, &mut start.clone(), &[])?;
-            let slope = |(&node, mean): (&Node, &f64)| {
+            let slope = |(node, mean): (&L, &f64)| {
                 Ok((posterior.mean(node)? - mean) / (moved[index] - values[index]))
             };
             slopes.push((
@@ -86,15 +101,15 @@ impl Solver {
         Ok(variances.into_iter().map(f64::sqrt).collect())
     }
 
-    /// The diagonal of the inverse curvature in the fixed effects. Adding `t'β` to the likelihood moves
+    /// The inverse curvature in the fixed effects, if it differs from their covariance. Adding `t'β` to the likelihood moves
     /// their estimates by that inverse times `t`. The posterior's covariance lacks only the curvature of
     /// the determinant, and serves if it predicts the move for a mixture of all effects.
-    fn measured_variances(
+    fn measured_covariance(
         &mut self,
         model: &Model,
         values: &[f64],
         start: &WarmStart,
-    ) -> Result<Vec<f64>> {
+    ) -> Result<Option<Vec<Vec<f64>>>> {
         let effects: Vec<Node> = model
             .maximised
             .iter()
@@ -133,14 +148,17 @@ impl Solver {
             .zip(&variances)
             .all(is_close)
         {
-            return Ok(variances);
+            return Ok(None);
         }
         let measure = |i: usize| {
             let pull: Vec<f64> = (0..sizes.len())
                 .map(|j| f64::from(i == j) * sizes[i])
                 .collect();
-            Ok(moves(&pull)?[i] / sizes[i])
+            Ok(moves(&pull)?.iter().map(|moved| moved / sizes[i]).collect())
         };
-        (0..effects.len()).map(measure).collect()
+        (0..effects.len())
+            .map(measure)
+            .collect::<Result<_>>()
+            .map(Some)
     }
 }
