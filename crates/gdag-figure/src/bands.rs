@@ -16,9 +16,22 @@ const MOST_DOTS: usize = 50_000;
 pub struct Point {
     pub across: f64,
     pub mean: f64,
-    pub sd: f64,
+    /// Those of the 95% interval.
+    pub ends: [f64; 2],
     /// Not a number if there is no datum.
     pub observed: f64,
+}
+
+impl Point {
+    pub fn normal(across: f64, mean: f64, sd: f64) -> Self {
+        let (ends, observed) = ([mean - QUANTILE * sd, mean + QUANTILE * sd], f64::NAN);
+        Self {
+            across,
+            mean,
+            ends,
+            observed,
+        }
+    }
 }
 
 pub struct Bands {
@@ -45,12 +58,7 @@ impl Bands {
     }
 
     pub fn draw(&self, area: &Area<'_>) -> Result<()> {
-        let ends = |point: &Point| {
-            [
-                point.mean - QUANTILE * point.sd,
-                point.mean + QUANTILE * point.sd,
-            ]
-        };
+        let ends = |point: &Point| point.ends;
         let all = self.lines.iter().flatten();
         let up = Axis::over(
             all.clone()

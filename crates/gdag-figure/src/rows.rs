@@ -19,6 +19,8 @@ pub struct Rows {
     sds: Vec<f64>,
     /// On the data's scale, if that is another.
     responses: Option<Vec<f64>>,
+    /// Those with their intervals, if the readings are on that scale too.
+    linked: Option<[Vec<f64>; 3]>,
     exceeds: Option<Vec<f64>>,
     /// Empty for new rows.
     readings: Vec<f64>,
@@ -38,6 +40,10 @@ impl Rows {
             places: regression.places(target),
             sds: column("fitted_sd").unwrap_or_default(),
             responses: column("response").filter(differs),
+            linked: (!regression.formula().has_identity_link()).then(|| {
+                ["response", "response_lower", "response_upper"]
+                    .map(|name| column(name).unwrap_or_default())
+            }),
             exceeds: column("exceeds"),
             readings: readings.to_vec(),
             means,
@@ -106,17 +112,12 @@ impl Rows {
     }
 
     fn point(&self, row: usize, across: f64) -> Point {
-        let is_comparable = self.responses.is_none();
-        Point {
-            across,
-            mean: self.means[row],
-            sd: self.sds[row],
-            observed: *self
-                .readings
-                .get(row)
-                .filter(|_| is_comparable)
-                .unwrap_or(&f64::NAN),
+        let mut point = Point::normal(across, self.means[row], self.sds[row]);
+        if let Some([means, lower, upper]) = &self.linked {
+            (point.mean, point.ends) = (means[row], [lower[row], upper[row]]);
         }
+        point.observed = *self.readings.get(row).unwrap_or(&f64::NAN);
+        point
     }
 
     /// The data and any `new` rows: along time with a line for each of the first few groups and places,

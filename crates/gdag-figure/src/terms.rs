@@ -116,12 +116,12 @@ impl Term<'_> {
         let (others, mut lines) = (self.others(&[along]), BTreeMap::<_, Vec<_>>::new());
         for offset in self.offsets() {
             let group = Vec::from_iter(others.iter().map(|&own| self.label(offset, own)));
-            lines.entry(group).or_default().push(Point {
-                across: self.number(offset, along),
-                mean: self.estimates.means[offset],
-                sd: self.estimates.sds[offset],
-                observed: f64::NAN,
-            });
+            let (mean, sd) = (self.estimates.means[offset], self.estimates.sds[offset]);
+            lines.entry(group).or_default().push(Point::normal(
+                self.number(offset, along),
+                mean,
+                sd,
+            ));
         }
         let (groups, mut title) = (lines.len(), shortened(self.component.name()));
         let mut lines = Vec::from_iter(lines.into_values().take(COLOURS.len()));
@@ -144,9 +144,7 @@ impl Term<'_> {
         const BATCH: usize = 8;
         let count = points.len() as f64;
         let level = points.iter().map(|point| point.mean).sum::<f64>() / count;
-        points
-            .iter_mut()
-            .for_each(|point| (point.mean, point.sd) = (point.mean - level, 0.0));
+        let mut squares = vec![0.0; points.len()];
         let (_, mut posterior) = fitted.posterior()?;
         let mut rng = gdag::seeded(0);
         for _ in 0..BATCHES {
@@ -155,14 +153,19 @@ impl Term<'_> {
                     .offsets()
                     .map(|offset| draw.value(self.component.value(offset)));
                 let values = values.collect::<gdag::Result<Vec<_>>>()?;
-                let level = values.iter().sum::<f64>() / count;
-                (points.iter_mut().zip(values))
-                    .for_each(|(point, own)| point.sd += (own - level - point.mean).powi(2));
+                let drawn = values.iter().sum::<f64>() / count;
+                for ((sum, point), own) in squares.iter_mut().zip(&*points).zip(values) {
+                    *sum += (own - drawn - (point.mean - level)).powi(2);
+                }
             }
         }
-        points
-            .iter_mut()
-            .for_each(|point| point.sd = (point.sd / (BATCHES * BATCH) as f64).sqrt());
+        for (point, sum) in points.iter_mut().zip(squares) {
+            *point = Point::normal(
+                point.across,
+                point.mean - level,
+                (sum / (BATCHES * BATCH) as f64).sqrt(),
+            );
+        }
         Ok(())
     }
 

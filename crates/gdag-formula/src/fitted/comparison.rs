@@ -148,6 +148,10 @@ impl Fitted {
             "it has priors, or did not converge; compare held-out scores"
         } else if self.summary.method != other.summary.method {
             "the fits are by different methods"
+        } else if own.formula().likelihood.counts_chances()
+            != theirs.formula().likelihood.counts_chances()
+        {
+            "one likelihood is a probability where the other is a density; compare held-out errors"
         } else if responses(self) != responses(other) {
             "the fits are of different responses; use the same rows, and the same transformation"
         } else if self.summary.method == Method::Reml && !has_same_effects {

@@ -11,10 +11,14 @@ impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let method = match self.method {
             Method::Reml => "REML fit",
+            Method::Ml => "ML fit",
             Method::PosteriorMode => "Posterior mode",
             Method::Integrated => "Posterior",
         };
         writeln!(f, "{method} of {}", printable(&self.formula))?;
+        if [self.family, self.link] != ["gaussian", "identity"] {
+            writeln!(f, "Family: {}, with the {} link", self.family, self.link)?;
+        }
         writeln!(
             f,
             "Rows: {} observed, {} predicted",
@@ -41,6 +45,14 @@ impl fmt::Display for Summary {
             write_table(f, &heading, self.parameters.iter().map(parameter_row))?;
         }
         self.write_outcome(f)?;
+        if let Some(approximation) = self.approximation {
+            let advice = if approximation.trusted {
+                ""
+            } else {
+                " with `gdag sample`"
+            };
+            write!(f, "\n{approximation}{advice}.")?;
+        }
         self.notes
             .iter()
             .try_for_each(|note| write!(f, "\n{}", printable(note)))
@@ -72,6 +84,9 @@ impl Summary {
         }
         match self.converged {
             true => write!(f, "Converged after {} evaluations.", self.evaluations),
+            false if self.convergence == gdag::Convergence::Converged => {
+                write!(f, "NOT RELIABLE, although the search converged.")
+            }
             false => write!(
                 f,
                 "NOT CONVERGED after {} evaluations: these are only the best values found.",

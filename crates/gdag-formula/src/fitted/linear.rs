@@ -1,6 +1,6 @@
 //! Linear functions of the fixed effects, with intervals that allow for the estimated parameters.
 
-use gdag::{Design, Estimates, Expression, Model, Solver};
+use gdag::{Design, Estimates, Expression, Linear, Model, Solver};
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
 use super::intervals::QUANTILE;
@@ -49,6 +49,7 @@ impl Inference<'_> {
                 likelihood,
             ));
         }
+        let sds = self.widened(sds, expressions.len(), |at| &expressions[at])?;
         let freedoms = self.degrees_of_freedom(expressions, &sds)?;
         let estimate =
             |at: usize| FixedEstimate::student(names[at], means[at], sds[at], freedoms[at]);
@@ -57,14 +58,33 @@ impl Inference<'_> {
 
     /// The means and the standard deviations, over all the points.
     pub fn moments(&mut self, expressions: &[Expression]) -> Result<(Vec<f64>, Vec<f64>)> {
+        self.moments_of(expressions.len(), |index| &expressions[index])
+    }
+
+    fn moments_of<L: Linear + Sync>(
+        &mut self,
+        count: usize,
+        value: impl Fn(usize) -> L + Sync,
+    ) -> Result<(Vec<f64>, Vec<f64>)> {
         let points = points(self.estimates, self.design);
-        average(
-            self.model,
-            self.solver,
-            &points,
-            expressions.len(),
-            |index| &expressions[index],
-        )
+        let (means, sds) = average(self.model, self.solver, &points, count, &value)?;
+        Ok((means, self.widened(sds, count, value)?))
+    }
+
+    /// Where no degrees of freedom allow for the estimated parameters, the standard errors do.
+    fn widened<L: Linear + Sync>(
+        &mut self,
+        sds: Vec<f64>,
+        count: usize,
+        value: impl Fn(usize) -> L,
+    ) -> Result<Vec<f64>> {
+        if self.is_student || self.design.is_some() {
+            return Ok(sds);
+        }
+        let values = Vec::from_iter((0..count).map(value));
+        Ok(self
+            .solver
+            .standard_errors(self.model, self.estimates, &values)?)
     }
 
     fn parts(&mut self, design: &Design, expressions: &[Expression]) -> Result<Vec<Part>> {
@@ -129,9 +149,8 @@ impl Inference<'_> {
         crate::memory::ensure_room(count.saturating_mul(count).saturating_mul(64))?;
         let pairs = Vec::from_iter((0..count).flat_map(|i| (0..i).map(move |j| (i, j))));
         let unit = |at: usize| expressions[at].clone() * sds[at].max(f64::MIN_POSITIVE).recip();
-        let points = points(self.estimates, self.design);
         let sum = |at: usize| unit(pairs[at].0) + unit(pairs[at].1);
-        let (_, sums) = average(self.model, self.solver, &points, pairs.len(), sum)?;
+        let (_, sums) = self.moments_of(pairs.len(), sum)?;
         let mut matrix = Vec::from_iter(sds.iter().map(|sd| vec![sd * sd; count]));
         for (&(i, j), sum) in pairs.iter().zip(sums) {
             matrix[i][j] = (sum * sum / 2.0 - 1.0) * sds[i] * sds[j];
@@ -150,7 +169,7 @@ pub(super) fn points(estimates: &Estimates, design: Option<&Design>) -> Vec<(f64
 }
 
 /// The means and the standard deviations of `count` expressions, over weighted `points`.
-pub(super) fn average<L: gdag::Linear>(
+pub(super) fn average<L: Linear>(
     model: &Model,
     solver: &mut Solver,
     points: &[(f64, Vec<f64>)],

@@ -179,7 +179,8 @@ impl Fitted {
     pub fn posterior(&mut self) -> Result<(&Regression, Posterior<'_>)> {
         Ok((
             &self.regression,
-            self.solver.posterior(&self.regression.model)?,
+            self.solver
+                .posterior_of(&self.regression.model, &self.estimates)?,
         ))
     }
 }

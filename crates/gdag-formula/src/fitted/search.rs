@@ -7,7 +7,7 @@ use super::{Fitted, Summary};
 use crate::{Regression, Result};
 
 impl Regression {
-    /// Estimates the parameters by REML, or by their posterior mode if any was given a prior.
+    /// Estimates the parameters by REML or ML, or by their posterior mode if any was given a prior.
     ///
     /// # Errors
     /// If `solver` fails or is cancelled. Failure to converge is no error: see [`Summary::converged`].
@@ -17,15 +17,17 @@ impl Regression {
 
     /// [`Self::fit`], calling `progress` after each evaluation of the likelihood.
     pub fn fit_with_progress(
-        self,
+        mut self,
         mut solver: Solver,
         mut progress: impl FnMut(Trial<'_>) + Send,
     ) -> Result<Fitted> {
+        self.maximise_fixed_effects();
         let fit = self.search(&mut solver, &mut progress);
         let estimates = match self.parameters.have_priors {
-            true => fit.maximise_posterior()?,
-            false => fit.maximise_likelihood()?,
+            true => fit.maximise_posterior(),
+            false => fit.maximise_likelihood(),
         };
+        let estimates = estimates.map_err(|error| self.explain(error))?;
         if let Some(refined) = self.refined(estimates.values())? {
             return refined.fit_with_progress(solver, progress);
         }
@@ -48,7 +50,8 @@ impl Regression {
         mut solver: Solver,
         mut progress: impl FnMut(Trial<'_>) + Send,
     ) -> Result<Fitted> {
-        let (estimates, design) = self.search(&mut solver, &mut progress).integrate()?;
+        let integrated = self.search(&mut solver, &mut progress).integrate();
+        let (estimates, design) = integrated.map_err(|error| self.explain(error))?;
         if let Some(refined) = self.refined(estimates.values())? {
             return refined.integrate_with_progress(solver, progress);
         }
@@ -61,7 +64,10 @@ impl Regression {
         solver: &'a mut Solver,
         progress: impl FnMut(Trial<'_>) + Send + 'a,
     ) -> Fit<'a> {
-        let fit = Fit::new(&self.model).solver(solver).progress(progress);
+        let mut fit = Fit::new(&self.model).solver(solver).progress(progress);
+        if self.formula().likelihood.is_laplace {
+            fit = fit.laplace();
+        }
         let holds = self.parameters.holds.iter();
         holds.fold(fit, |fit, &(parameter, value)| fit.hold(parameter, value))
     }
@@ -88,6 +94,9 @@ impl Regression {
         design: Option<Design>,
         mut solver: Solver,
     ) -> Result<Fitted> {
+        if design.is_none() {
+            self.maximise_fixed_effects();
+        }
         estimates.assign_to(&mut self.model)?;
         let summary = Summary::new(
             &self,

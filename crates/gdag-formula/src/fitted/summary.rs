@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gdag::Convergence;
+use gdag::{Adequacy, Convergence};
 use serde::{Serialize, Serializer};
 
 use super::linear::Inference;
@@ -16,9 +16,15 @@ use crate::{Regression, Result};
 pub struct Summary {
     /// As R would print it.
     pub formula: String,
+    /// The response's distribution, as [`Formula::family`](crate::Formula::family) names it.
+    pub family: &'static str,
+    /// The function of its mean that the formula models.
+    pub link: &'static str,
+    /// How the random terms were integrated out, unless that was exact.
+    pub approximation: Option<Adequacy>,
     /// What was maximised.
     pub method: Method,
-    /// With flat priors on the fixed effects, this is lme4's REML log likelihood.
+    /// lme4's REML log likelihood, or the log likelihood of a fit by ML.
     pub log_marginal_likelihood: f64,
     /// Akaike's criterion, counted as in lme4, of a fit that has converged and has no priors.
     pub aic: Option<f64>,
@@ -27,7 +33,8 @@ pub struct Summary {
     /// The noise of a row of weight 1, unless the noise was known.
     pub residual_sd: Option<f64>,
     /// Whether the estimates are a maximum. If not, they are only the best point found. Of an
-    /// integrated fit, whether the integration is reliable.
+    /// integrated fit, whether the integration is reliable. It is false too if the
+    /// [approximation](Self::approximation) is not trusted.
     pub converged: bool,
     /// Why the search ended.
     pub convergence: Convergence,
@@ -70,7 +77,9 @@ pub struct SecondMaximum {
 pub enum Method {
     /// The likelihood with the fixed effects integrated out.
     Reml,
-    /// That times the parameters' priors.
+    /// The likelihood, in the fixed effects too.
+    Ml,
+    /// Either, times the parameters' priors.
     PosteriorMode,
     /// Nothing: the parameters were integrated over.
     Integrated,
@@ -152,6 +161,8 @@ impl Summary {
             None => (
                 if regression.parameters.have_priors {
                     Method::PosteriorMode
+                } else if regression.formula().likelihood.is_ml() {
+                    Method::Ml
                 } else {
                     Method::Reml
                 },
@@ -164,11 +175,17 @@ impl Summary {
             None => cautions::notes(regression, estimates, &parameters, second_maximum.as_ref()),
         };
         let converged = design.map_or(estimates.converged(), gdag::Design::is_reliable);
+        let approximation = estimates.approximation();
+        let converged = converged && approximation.is_none_or(|own| own.trusted);
+        let [family, link] = regression.formula().likelihood.names();
         let count = fixed.len() + model.parameters().len() - regression.parameters.holds.len();
         let has_aic = converged && design.is_none() && regression.formula().only_holds();
         let components = regression.components().iter();
         Ok(Self {
             formula: regression.formula().to_string(),
+            family,
+            link,
+            approximation,
             method,
             log_marginal_likelihood,
             aic: has_aic.then_some(2.0 * (count as f64 - log_marginal_likelihood)),

@@ -146,6 +146,18 @@ impl Likelihood {
         self.options.iter().any(|option| option.0 == "family")
     }
 
+    /// Whether the likelihood is a probability and not a density: of any reading, and of a zero.
+    pub fn counts_chances(&self) -> [bool; 2] {
+        let are_counts =
+            !self.has_dispersion() || self.distribution == Distribution::NegativeBinomial;
+        [
+            are_counts,
+            are_counts
+                || self.zero_inflation.is_some()
+                || self.distribution == Distribution::Tweedie,
+        ]
+    }
+
     pub fn has_dispersion(&self) -> bool {
         !matches!(
             self.distribution,

@@ -87,7 +87,7 @@ class Fitted(Stored, Answers):
 
     @cached_property
     def fitted(self) -> pd.Series[float]:
-        """The mean of each row, which is a prediction where the response is missing."""
+        """The linear predictor of each row, which is a prediction where the response is missing."""
         return pd.Series(self._native.means(), self._problem.rows, name="fitted")
 
     @cached_property
@@ -97,7 +97,9 @@ class Fitted(Stored, Answers):
 
     @cached_property
     def residuals(self) -> pd.Series[float]:
-        """The response, after any transformation, less the `fitted` value."""
+        """The response, after any transformation, less its `fitted` value or its expectation."""
+        if self.to_dict().get("link", "identity") != "identity":
+            return (self._native.response() - self.predict()["response"]).rename("residual")
         return (-self.fitted + self._native.response()).rename("residual")
 
     @cached_property

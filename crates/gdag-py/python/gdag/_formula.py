@@ -102,13 +102,21 @@ def fit(
     *,
     weights: str | ArrayLike | None = None,
     noise_sd: str | ArrayLike | None = None,
+    family: str | None = None,
+    link: str | None = None,
+    ml: bool | None = None,
+    laplace: bool = False,
+    dispersion: str | None = None,
+    zero_inflation: str | None = None,
+    censored_below: str | ArrayLike | None = None,
+    censored_above: str | ArrayLike | None = None,
     priors: Mapping[str, Prior | str] | None = None,
     graphs: Mapping[str, Any] | None = None,
     hold: Mapping[str, float] | None = None,
     integrate: bool = False,
     solver: Solver | None = None,
 ) -> Fitted:
-    """Fits a formula by REML, as in `fit("y ~ x + (1 | g) + ar1(day)", data)`.
+    """Fits a formula, as in `fit("y ~ x + (1 | g) + ar1(day)", data)`.
 
     A row with a missing response is predicted, and one with a missing predictor is left out.
 
@@ -117,6 +125,17 @@ def fit(
         data: A pandas or polars DataFrame, a dict of arrays, or an xarray grid.
         weights: A column, an expression or an array that divides each row's residual variance.
         noise_sd: A column, an expression, an array or a number that is each row's known noise.
+        family: "gaussian", "poisson", "negative-binomial", "binomial", "gamma", "beta", "tweedie"
+            or "student".
+        link: "identity", "log", "logit", "probit" or "cloglog", if not the family's usual one.
+        ml: Whether to fit by ML and not by REML. By default only a Gaussian fit is by REML.
+        laplace: Keeps Laplace's approximation, even where the default would correct it.
+        dispersion: Fixed effects, such as "~ sex", for the logarithm of the noise's sd or of the
+            family's dispersion.
+        zero_inflation: Fixed effects for the logit of an extra chance of zero.
+        censored_below: A condition or an array that holds where the response is only a limit
+            that the reading lies below.
+        censored_above: Likewise, above.
         priors: Priors by the names in the summary. The fit is then the posterior mode.
         graphs: What `graph = "name"` in the formula stands for, in place of a file: pairs of
             regions, a dict from each region to its neighbours, or a sparse adjacency matrix of the
@@ -125,8 +144,24 @@ def fit(
         integrate: Whether to average the effects and predictions over the parameters' posterior.
         solver: The settings to condition with.
     """
-    options: dict[str, Any] = {"weights": weights, "noise_sd": noise_sd}
-    problem = Problem(formula, data, priors=priors, hold=hold, graphs=graphs, solver=solver, **options)
+    problem = Problem(
+        formula,
+        data,
+        weights=weights,
+        noise_sd=noise_sd,
+        family=family,
+        link=link,
+        ml=ml,
+        laplace=laplace,
+        dispersion=dispersion,
+        zero_inflation=zero_inflation,
+        censored_below=censored_below,
+        censored_above=censored_above,
+        priors=priors,
+        graphs=graphs,
+        hold=hold,
+        solver=solver,
+    )
     return Fitted(problem, problem.fit(problem.frame(problem.table), integrate))
 
 

@@ -30,6 +30,14 @@ class Problem:
         *,
         weights: str | ArrayLike | None = None,
         noise_sd: str | ArrayLike | None = None,
+        family: str | None = None,
+        link: str | None = None,
+        ml: bool | None = None,
+        laplace: bool = False,
+        dispersion: str | None = None,
+        zero_inflation: str | None = None,
+        censored_below: str | ArrayLike | None = None,
+        censored_above: str | ArrayLike | None = None,
         priors: Mapping[str, Prior | str] | None = None,
         hold: Mapping[str, float] | None = None,
         graphs: Mapping[str, Any] | None = None,
@@ -59,7 +67,18 @@ class Problem:
             return name
 
         self._text = formula
-        options = {"weights": weights, "noise_sd": noise_sd}
+        options = {
+            "weights": weights,
+            "noise_sd": noise_sd,
+            "family": family,
+            "link": link,
+            "method": None if ml is None else "ml" if ml else "reml",
+            "laplace": "true" if laplace else None,
+            "dispersion": dispersion,
+            "zero_inflation": zero_inflation,
+            "censored_below": censored_below,
+            "censored_above": censored_above,
+        }
         self._settings = _given({key: as_text(key, value) for key, value in options.items()})
         self._settings += [(f"prior {name}", str(prior)) for name, prior in (priors or {}).items()]
         self._settings += [(f"prior {name}", str(value)) for name, value in (hold or {}).items()]
