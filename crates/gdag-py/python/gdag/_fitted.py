@@ -41,7 +41,7 @@ class Fitted(Stored, Answers):
 
     Attributes:
         formula: As R would print it.
-        method: "reml", "posterior_mode" if a parameter has a prior, or "integrated".
+        method: "reml", "ml", "posterior_mode" if a parameter has a prior, or "integrated".
         log_marginal_likelihood: With flat fixed effects, this is lme4's REML log likelihood.
         residual_sd: The noise of a row of weight 1, or None if the noise was known.
         converged: Whether the estimates are a maximum. If not, they are the best point found.

@@ -165,7 +165,7 @@ def fit(
     return Fitted(problem, problem.fit(problem.frame(problem.table), integrate))
 
 
-def validate(formula: str, data: Any, hold_out: str, *, folds: int = 10, **options: Any) -> Scores:
+def validate(formula: str, data: Any, hold_out: str, *, folds: int = 5, **options: Any) -> Scores:
     """Holds rows out, fits the rest afresh, and scores its predictions of them.
 
     Args:
