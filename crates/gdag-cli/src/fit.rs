@@ -23,6 +23,9 @@ pub struct Arguments {
     /// Write the mean and sd of each random term's values, by group, time or place
     #[arg(long, value_name = "FILE")]
     components: Option<PathBuf>,
+    /// Write the mesh of the first field that has one, as a Wavefront file
+    #[arg(long, value_name = "FILE")]
+    write_mesh: Option<PathBuf>,
     /// Save the fit, for `gdag predict`, Python, R or Rust
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
@@ -58,15 +61,19 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
         components,
         plot,
         save,
+        write_mesh,
         ..
     } = arguments;
     let blame = |error| model.blame(error);
     let format = plot.as_deref().map(output::figure_format).transpose()?;
     let (options, draws) = (&arguments.query, &arguments.draws);
-    let outputs = [out, components, plot, save, &options.groups];
+    let outputs = [out, components, plot, save, write_mesh, &options.groups];
     let query = options.query(draws.draws, draws.seed);
     let query = (out.is_some() || plot.is_some() || options.has_groups()).then_some(&query);
     let (regression, shown) = model.build(&outputs, query, arguments.hold_out.as_deref())?;
+    if write_mesh.is_some() && first_mesh(&regression).is_none() {
+        anyhow::bail!("the formula has no mesh to write; only `spde` and `diffusion` have one");
+    }
     let mut fitted = fit(regression, arguments, cancellation).map_err(blame)?;
 
     let mut summary = fitted.summary().clone();
@@ -93,6 +100,9 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
         output::write_whole(path, cancellation, |file| file.write_all(&bytes))?;
     }
     arguments.questions.answer(&mut fitted, &mut report)?;
+    if let Some((path, mesh)) = write_mesh.as_ref().zip(first_mesh(fitted.regression())) {
+        output::write_whole(path, cancellation, |file| mesh.write_wavefront(file))?;
+    }
     let _stage = progress::spinner("Predicting");
     if arguments.leave_one_out {
         report_scores(&mut report, fitted.leave_one_out().map_err(blame)?)?;
@@ -123,6 +133,13 @@ pub fn run(arguments: &Arguments, cancellation: &Cancellation) -> Result<Report>
     }
     report.written(&outputs);
     Ok(report)
+}
+
+fn first_mesh(regression: &Regression) -> Option<&gdag::mesh::Mesh> {
+    regression
+        .components()
+        .iter()
+        .find_map(|component| component.mesh())
 }
 
 fn report_scores(report: &mut Report, scores: LeaveOneOut) -> Result<()> {

@@ -9,6 +9,7 @@ use crate::error::{Result, choose, invalid};
 use crate::expressions::Expressions;
 use crate::matrix::Matrix;
 use crate::memory::copied;
+use crate::meshes::{Mesh, Spline};
 use crate::model::Model;
 use crate::runtime::Job;
 
@@ -212,6 +213,58 @@ impl Process {
     }
 
     #[staticmethod]
+    fn spde(
+        py: Python<'_>,
+        model: &mut Model,
+        mesh: &Mesh,
+        range: &Expressions,
+        stretch: Option<&Expressions>,
+    ) -> Result<Self> {
+        let (range, stretch) = (range.coefficient()?, stretch.map(pair).transpose()?);
+        model.build(py, |model| {
+            Ok(Self(match stretch {
+                Some(stretch) => Inner::anisotropic_spde(model, &mesh.0, range, stretch),
+                None => Inner::spde(model, &mesh.0, range),
+            }))
+        })
+    }
+
+    /// The `scales` are the range and the duration.
+    #[staticmethod]
+    fn diffusion(
+        py: Python<'_>,
+        model: &mut Model,
+        mesh: &Mesh,
+        times: usize,
+        scales: &Expressions,
+        drift: Option<&Expressions>,
+    ) -> Result<Self> {
+        let (scales, drift) = (pair(scales)?, drift.map(pair).transpose()?);
+        model.build(py, |model| {
+            Ok(Self(Inner::diffusion(
+                model, &mesh.0, times, scales, drift,
+            )?))
+        })
+    }
+
+    #[staticmethod]
+    fn smooth(spline: &Spline) -> Self {
+        Self(Inner::smooth(&spline.0))
+    }
+
+    #[staticmethod]
+    fn bym2(
+        py: Python<'_>,
+        model: &mut Model,
+        neighbours: &Neighbours,
+        phi: &Expressions,
+    ) -> Result<Self> {
+        model.build(py, |model| {
+            Ok(Self(Inner::bym2(model, &neighbours.0, phi.coefficient()?)?))
+        })
+    }
+
+    #[staticmethod]
     fn besag(py: Python<'_>, neighbours: &Neighbours) -> Result<Self> {
         Job::new("Factorising the graph").run(py, || Ok(Self(Inner::besag(&neighbours.0)?)))
     }
@@ -239,7 +292,17 @@ impl Process {
     }
 }
 
-fn rows<T: Copy, const WIDTH: usize>(array: ArrayView2<T>) -> Result<Vec<[T; WIDTH]>> {
+fn pair(numbers: &Expressions) -> Result<[gdag::Coefficient; 2]> {
+    let refuse = |all: Vec<_>| {
+        invalid(format!(
+            "expected two numbers or parameters, not {}",
+            all.len()
+        ))
+    };
+    numbers.coefficients()?.try_into().map_err(refuse)
+}
+
+pub fn rows<T: Copy, const WIDTH: usize>(array: ArrayView2<T>) -> Result<Vec<[T; WIDTH]>> {
     if array.ncols() != WIDTH {
         return Err(invalid(format!(
             "expected {WIDTH} columns, but there are {}",

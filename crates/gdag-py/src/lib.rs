@@ -18,6 +18,7 @@ mod formula;
 mod frame;
 mod matrix;
 mod memory;
+mod meshes;
 mod model;
 mod nodes;
 mod posterior;
@@ -45,6 +46,7 @@ mod _native {
         formula::Formula,
         frame::Frame,
         matrix::Matrix,
+        meshes::{Mesh, Spline},
         model::Model,
         posterior::Posterior,
         precision::{Factor, FactorPattern, Likelihood, fit_precision, select_precision},

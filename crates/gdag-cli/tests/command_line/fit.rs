@@ -242,3 +242,26 @@ fn each_response_is_scored_against_the_others() {
         1e-9,
     );
 }
+
+#[test]
+fn a_written_mesh_gives_the_same_fit_and_is_not_overwritten_when_read() {
+    let row = |index: u32| {
+        let [u, v] = [0.7549, 0.5698].map(|step| (step * f64::from(index)).fract());
+        format!(
+            "{u},{v},{}\n",
+            (4.0 * u).sin() * v + f64::from(index * index % 7) / 20.0
+        )
+    };
+    let folder = Folder::with_model(format!("u,v,y\n{}", String::from_iter((0..80).map(row))));
+    let [made, read] = ["edge=0.2) --write-mesh mesh.obj", "mesh='mesh.obj')"].map(|rest| {
+        let report = folder.json(&format!("fit model.csv --formula y~spde(u,v,{rest}"));
+        report["log_marginal_likelihood"].as_f64().unwrap()
+    });
+    assert_within("the likelihood", read, made, 1e-5);
+    folder.fail(
+        "fit model.csv --formula y~spde(u,v,mesh='mesh.obj') --out mesh.obj",
+        1,
+    );
+    let problem = folder.fail("fit model.csv --formula y~u --write-mesh other.obj", 1);
+    assert_mentions(&problem, &["no mesh to write"]);
+}

@@ -14,6 +14,7 @@ from ._expression import Expression, Node, Parameter, concatenate, stack
 from ._figure import Figure
 from ._fitted import Fitted, LeaveOneOut, compare, load
 from ._formula import FormulaSamples, Scores, fit, sample, validate
+from ._meshes import Mesh, Spline
 from ._model import Model
 from ._native import Dual, set_threads, threads
 from ._noise import Exact, Flat, Noise, Precision, Sd, Variance
@@ -40,6 +41,7 @@ __all__ = [
     "Flat",
     "FormulaSamples",
     "LeaveOneOut",
+    "Mesh",
     "Model",
     "Neighbours",
     "Node",
@@ -53,6 +55,7 @@ __all__ = [
     "Scores",
     "Sd",
     "Solver",
+    "Spline",
     "Variance",
     "compare",
     "concatenate",

@@ -16,6 +16,7 @@ from ._errors import Error, expect
 from ._expression import Linear, Origins, expression
 from ._graph import read_graph
 from ._handles import ModelBase
+from ._meshes import Mesh, Spline
 from ._table import as_label
 
 
@@ -204,6 +205,53 @@ class Process:
             str(smoothness),
             count(neighbours, "`neighbours`"),
         )
+        return Process(native, model._origins)
+
+    @staticmethod
+    def spde(
+        model: ModelBase, mesh: Mesh, range: Linear, *, stretch: Linear | None = None
+    ) -> Process:
+        """A Matérn field of smoothness 1 and variance 1, at the vertices of `mesh`.
+
+        With `stretch = [r cos 2θ, r sin 2θ]`, the range at angle θ is `exp(r)` times that across.
+        """
+        expect(mesh, Mesh, "the mesh", "a gdag.Mesh")
+        pair = None if stretch is None else model._own(stretch)._flat
+        native = _native.Process.spde(model._native, mesh._native, model._own(range)._flat, pair)
+        return Process(native, model._origins)
+
+    @staticmethod
+    def diffusion(
+        model: ModelBase,
+        mesh: Mesh,
+        times: int,
+        range: Linear,
+        duration: Linear,
+        *,
+        drift: Linear | None = None,
+    ) -> Process:
+        """A field that diffuses and decays, by time and vertex. At each time it is close to `spde`.
+
+        Its mean fades to about a third in `duration` steps. A `drift` is its two moves in a step.
+        """
+        expect(mesh, Mesh, "the mesh", "a gdag.Mesh")
+        scales = model._own([range, duration])._flat
+        moves = None if drift is None else model._own(drift)._flat
+        native = _native.Process.diffusion(
+            model._native, mesh._native, _length(times), scales, moves
+        )
+        return Process(native, model._origins)
+
+    @staticmethod
+    def smooth(spline: Spline) -> Process:
+        """A centred smooth curve at the knots of `spline`. A straight part has a flat prior."""
+        expect(spline, Spline, "the spline", "a gdag.Spline")
+        return Process(_native.Process.smooth(spline._native))
+
+    @staticmethod
+    def bym2(model: ModelBase, neighbours: Neighbours | Matrix, phi: Linear) -> Process:
+        """A scaled Besag field with the share `phi` of the variance, plus independent values."""
+        native = _native.Process.bym2(model._native, _graph(neighbours), model._own(phi)._flat)
         return Process(native, model._origins)
 
     @staticmethod

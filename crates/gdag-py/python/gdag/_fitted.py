@@ -187,7 +187,9 @@ class Fitted(Stored, Answers):
         return answered
 
     def _state(self) -> dict[str, Any]:
-        state: dict[str, Any] = vars(self) | {"_problem": self._problem.state(has_data=self._is_legacy())}
+        state: dict[str, Any] = vars(self) | {
+            "_problem": self._problem.state(has_data=self._is_legacy())
+        }
         if "_native" in state:
             state["_saved"] = state.pop("_native").to_bytes()
         return state

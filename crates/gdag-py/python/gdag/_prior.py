@@ -49,6 +49,26 @@ class Prior(Stored):
         return Prior("exponential", rate)
 
     @staticmethod
+    def pc_sd(above: float, probability: float) -> Prior:
+        """The penalised-complexity prior of an sd that is `above` with this probability."""
+        return Prior("pc_sd", above, probability)
+
+    @staticmethod
+    def pc_range(below: float, probability: float) -> Prior:
+        """That of a range in two dimensions that is `below` with this probability."""
+        return Prior("pc_range", below, probability)
+
+    @staticmethod
+    def pc_cor0(beyond: float, probability: float) -> Prior:
+        """That of a correlation that shrinks to 0, and whose size is `beyond` with this chance."""
+        return Prior("pc_cor0", beyond, probability)
+
+    @staticmethod
+    def pc_cor1(above: float, probability: float) -> Prior:
+        """That of a correlation that shrinks to 1, and is `above` with this probability."""
+        return Prior("pc_cor1", above, probability)
+
+    @staticmethod
     def flat() -> Prior:
         """The improper prior whose density is one everywhere."""
         return Prior("flat")
