@@ -35,6 +35,9 @@ const ROW_HEIGHT: u32 = 520;
 const LONGEST_TITLE: usize = 140;
 const MOST_PANELS: usize = 16;
 
+/// A map is flat if it is so many times as wide as high.
+const FLAT: f64 = 4.0;
+
 /// The normal quantile of a 95% interval.
 const QUANTILE: f64 = 1.959964;
 
@@ -44,6 +47,8 @@ type Draw = dyn Fn(&Area<'_>) -> Result<()>;
 struct Panel {
     title: String,
     draw: Box<Draw>,
+    /// If it is a map, its width over its height.
+    shape: Option<f64>,
 }
 
 impl Panel {
@@ -51,6 +56,7 @@ impl Panel {
         Self {
             title: title.into(),
             draw: Box::new(draw),
+            shape: None,
         }
     }
 }
@@ -82,55 +88,53 @@ pub fn draw(
     panels.extend(dependence::panels(&data.places, residuals));
     panels.extend(terms::panels(fitted, new.as_ref().unwrap_or(&data))?);
     panels.truncate(MOST_PANELS - 1);
-    // The fitted values get a whole row unless they complete one. Maps stay in their pairs.
-    let values = data.along_time(new.as_ref());
-    let wide = match panels.len() % 2 {
-        0 => vec![values],
-        _ => {
-            panels.push(values);
-            Vec::new()
-        }
-    };
+    panels.push(data.along_time(new.as_ref()));
+    // Maps come first, so that each stays beside its standard deviation.
+    panels.sort_by_key(|panel| panel.shape.is_none());
     let summary = fitted.summary();
     let verdict = ["The fit did not converge. ", ""][usize::from(summary.converged)];
     let caption = format!("{verdict}Bands and bars are 95% intervals.");
-    lay_out(format, [&summary.formula, &caption], &wide, &panels)
+    lay_out(format, [&summary.formula, &caption], &panels)
 }
 
-fn lay_out(
-    format: Format,
-    [title, caption]: [&str; 2],
-    wide: &[Panel],
-    narrow: &[Panel],
-) -> Result<Vec<u8>> {
-    let rows = wide.len() + narrow.len() / 2;
-    page::render(
-        format,
-        (WIDTH, TITLE_HEIGHT + ROW_HEIGHT * rows as u32),
-        |page| {
-            let title = shortened_to(title, LONGEST_TITLE);
-            let size = if title.len() > LONGEST_TITLE / 2 {
-                32
-            } else {
-                46
-            };
-            page.draw_text(&title, &heading(size), (30, 24))?;
-            page.draw_text(caption, &label(28), (30, 76))?;
-            let rows = page.margin(TITLE_HEIGHT, 0, 0, 0).split_evenly((rows, 1));
-            let (first, later) = rows.split_at(wide.len());
-            let halves = later.iter().flat_map(|row| row.split_evenly((1, 2)));
-            for (area, panel) in first
-                .iter()
-                .cloned()
-                .chain(halves)
-                .zip(wide.iter().chain(narrow))
-            {
+/// The panels of each row, and its height. A flat map, or a last panel, has a row to itself.
+fn rows(mut panels: &[Panel]) -> Vec<(&[Panel], u32)> {
+    let mut rows = Vec::new();
+    while let Some(first) = panels.first() {
+        let flat = first.shape.filter(|&shape| shape > FLAT);
+        let (own, rest) = panels.split_at(panels.len().min(2 - usize::from(flat.is_some())));
+        let height = flat.map_or(ROW_HEIGHT, |shape| {
+            (f64::from(WIDTH - 300) / shape) as u32 + 180
+        });
+        rows.push((own, height));
+        panels = rest;
+    }
+    rows
+}
+
+fn lay_out(format: Format, [title, caption]: [&str; 2], panels: &[Panel]) -> Result<Vec<u8>> {
+    let rows = rows(panels);
+    let height = TITLE_HEIGHT + rows.iter().map(|row| row.1).sum::<u32>();
+    page::render(format, (WIDTH, height), |page| {
+        let title = shortened_to(title, LONGEST_TITLE);
+        let size = if title.len() > LONGEST_TITLE / 2 {
+            32
+        } else {
+            46
+        };
+        page.draw_text(&title, &heading(size), (30, 24))?;
+        page.draw_text(caption, &label(28), (30, 76))?;
+        let mut rest = page.margin(TITLE_HEIGHT, 0, 0, 0);
+        for &(panels, height) in &rows {
+            let (row, below) = rest.split_vertically(height);
+            for (area, panel) in row.split_evenly((1, panels.len())).iter().zip(panels) {
                 area.draw_text(&shortened_to(&panel.title, 64), &heading(32), (30, 6))?;
                 (panel.draw)(&area.margin(56, 20, 0, 50))?;
             }
-            Ok(())
-        },
-    )
+            rest = below;
+        }
+        Ok(())
+    })
 }
 
 fn numbers(coordinate: &Coordinate) -> Option<&[f64]> {

@@ -71,7 +71,14 @@ impl Map {
     }
 
     pub fn panel(self, title: String, palette: Palette) -> Panel {
-        Panel::new(title, move |area| self.draw(area, &palette))
+        let [across, up] = &self.axes;
+        Panel {
+            shape: Some(
+                self.aspect
+                    .map_or(1.0, |aspect| aspect * across.span() / up.span()),
+            ),
+            ..Panel::new(title, move |area| self.draw(area, &palette))
+        }
     }
 
     fn draw(&self, area: &Area<'_>, palette: &Palette) -> Result<()> {

@@ -9,6 +9,7 @@ mod diagnose;
 mod file_forms;
 mod fit;
 mod inference;
+mod manual;
 mod maxima;
 #[cfg(unix)]
 mod nothing_lost;

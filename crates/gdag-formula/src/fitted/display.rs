@@ -188,7 +188,7 @@ fn parameter_row(parameter: &ParameterEstimate) -> Vec<String> {
 }
 
 /// `number` as far as the third significant digit of `scale`.
-pub(super) fn rounded(number: f64, scale: f64) -> String {
+pub(crate) fn rounded(number: f64, scale: f64) -> String {
     let last = scale.log10().floor() - 2.0;
     let first = number.abs().log10().floor();
     if last >= -6.0 && first < 9.0 {

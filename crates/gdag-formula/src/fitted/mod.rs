@@ -21,6 +21,7 @@ use gdag::{Linear, Posterior, Solver};
 use crate::{Answer, Frame, Prediction, Regression, Result, Target};
 
 pub use self::comparison::{ComparedFit, Comparison};
+pub(crate) use self::display::rounded;
 pub use self::hypotheses::JointTest;
 pub use self::integrated::Integration;
 pub use self::leave_one_out::LeaveOneOut;

@@ -94,6 +94,10 @@ impl Frame {
                 return Err(self.error(text.first_row_of(level), doubt.clone()));
             }
             parse_number(label).ok_or_else(|| {
+                let advice = match label.starts_with(BOUNDS) && advice.is_empty() {
+                    true => "; for a response beyond a limit, write the limit, and mark its rows with `--censored-below` or `--censored-above`",
+                    false => advice,
+                };
                 let problem = format!(
                     "is not a number; write one like -1234.5, or leave the cell empty{advice}"
                 );

@@ -1,7 +1,6 @@
 //! Joint draws of the rows' linear predictors, a few at a time.
 
-use gdag::{Draw, Expression, Model, Solver};
-use rand::Rng;
+use gdag::{Expression, Solver};
 use rayon::prelude::*;
 
 use super::Target;
@@ -41,11 +40,20 @@ impl Regression {
             self.model.substitute(values, &mut held)?;
             let (prior, noise) = means.joint_noise(values)?;
             let outcomes = self.outcomes(&target.frame, values)?;
-            let mut prior_solver = solver.clone();
+            // Only an undirected field needs a factorisation to be drawn from without data.
+            let (simulate, mut prior_solver) = (prior.simulator()?, solver.clone());
+            let undirected = (prior.observed_count() > 0).then(|| prior_solver.posterior(&prior));
+            let mut undirected = undirected.transpose()?;
             let mut posterior = solver.posterior_at(&self.model, values)?;
             while done < end {
                 let draws = posterior.samples(BATCH.min(end - done), &mut rng)?;
-                let fresh = simulate(&prior, draws.len(), &mut prior_solver, &mut rng)?;
+                let fresh = match &mut undirected {
+                    Some(prior) => prior.samples(draws.len(), &mut rng)?,
+                    None => draws
+                        .iter()
+                        .map(|_| simulate(&mut rng))
+                        .collect::<gdag::Result<_>>()?,
+                };
                 for (draw, fresh) in draws.iter().zip(&fresh) {
                     let value = |(held, row): (&Expression, &(usize, usize))| {
                         Ok(draw.value(held)? + fresh.value(&noise[row.1])?)
@@ -62,18 +70,5 @@ impl Regression {
             }
         }
         Ok(())
-    }
-}
-
-/// Draws from a model without data. Only an undirected field needs a factorisation for that.
-fn simulate(
-    prior: &Model,
-    count: usize,
-    solver: &mut Solver,
-    rng: &mut impl Rng,
-) -> gdag::Result<Vec<Draw>> {
-    match prior.observed_count() {
-        0 => (0..count).map(|_| prior.simulate(rng)).collect(),
-        _ => solver.posterior(prior)?.samples(count, rng),
     }
 }

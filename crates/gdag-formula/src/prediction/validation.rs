@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::groups::{groups_of, require};
+use crate::fitted::rounded;
 use crate::formula::{Expansion, Syntax, parse_expression};
 use crate::frame::Cells;
 use crate::regression::positions_of;
@@ -39,12 +40,12 @@ impl fmt::Display for Scores {
         let Self { rows, folds, .. } = self;
         write!(
             f,
-            "Holding out {rows} rows in {folds} fold{}: log score {:.4}, CRPS {:.4e}, \
-             root mean square error {:.4e}, 95% coverage {:.3}",
+            "Holding out {rows} rows in {folds} fold{}: log score {:.4}, CRPS {}, \
+             root mean square error {}, 95% coverage {:.3}",
             if *folds == 1 { "" } else { "s" },
             self.log_score,
-            self.crps,
-            self.rmse,
+            rounded(self.crps, self.crps / 10.0),
+            rounded(self.rmse, self.rmse / 10.0),
             self.coverage
         )?;
         match self.unconverged {

@@ -1,8 +1,10 @@
 //! Formulas, from their text and their data to their fits.
 
+mod answers;
 mod cells;
 mod dense;
 mod design;
+mod families;
 mod fields;
 mod fits;
 mod grids;

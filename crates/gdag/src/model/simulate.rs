@@ -4,7 +4,7 @@ use rand::Rng;
 use rand_distr::{Distribution, StandardNormal};
 
 use super::{CONSTANT, Model, Role};
-use crate::{Draw, Error, Result};
+use crate::{Draw, Error, Response, Result};
 
 impl Model {
     /// Draws every node from the prior, observed ones too, without a factorisation.
@@ -13,10 +13,24 @@ impl Model {
     /// A flat prior cannot be drawn from. With constraints or undirected fields, draw from the posterior of
     /// [`Model::prior`] instead.
     pub fn simulate(&self, rng: &mut (impl Rng + ?Sized)) -> Result<Draw> {
+        self.simulator()?(&mut &mut *rng)
+    }
+
+    /// A function that does what [`Self::simulate`] does, with derived values computed only once.
+    pub fn simulator(&self) -> Result<impl Fn(&mut dyn Rng) -> Result<Draw>> {
         let mut slots = Vec::new();
         self.evaluate(&self.parameter_values, &mut slots)?;
         self.check_values(&slots)?;
         let responses = self.own_responses(&slots)?;
+        Ok(move |rng: &mut dyn Rng| self.simulate_at(&slots, &responses, rng))
+    }
+
+    fn simulate_at(
+        &self,
+        slots: &[f64],
+        responses: &[Response],
+        rng: &mut dyn Rng,
+    ) -> Result<Draw> {
         let what = || format!("a draw of {} nodes", self.len());
         gdag_sparse::Memory::default().check(8 * self.len() as u64, what)?;
         let mut values: Vec<f64> = Vec::with_capacity(self.len());
@@ -43,7 +57,7 @@ impl Model {
                 } else {
                     values[edge.parent as usize]
                 };
-                value += edge.value(&slots) * parent;
+                value += edge.value(slots) * parent;
             }
             if node.is_random() {
                 let noise: f64 = StandardNormal.sample(rng);
