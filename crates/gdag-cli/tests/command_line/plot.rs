@@ -21,7 +21,7 @@ fn each_kind_of_term_gets_its_panels_at_any_scale() {
         ("z~(x|g)", "&lt;g3&gt;"),
         ("z~iid(g):ar1(month)", "Autocorrelation of the residuals"),
         (
-            "z~ar1(x):ar1(y):ar1(month)",
+            "tiny~ar1(x):ar1(y):ar1(month)",
             "Fitted value at month = 2020-0",
         ),
         ("z~star(x,y,month)+(1|g)", "g: (Intercept), 5 groups"),

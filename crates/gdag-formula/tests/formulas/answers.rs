@@ -1,6 +1,6 @@
 //! Joint draws, intervals, groups and validation, against dense algebra and closed forms.
 
-use faer::linalg::solvers::DenseSolveCore;
+use faer::linalg::solvers::Solve;
 use faer::{Mat, Side};
 use gdag::{Link, Solver};
 use gdag_formula::{Answer, Fitted, Formula, Frame, Query};
@@ -65,7 +65,12 @@ fn kriged(response: &str) -> (Fitted, Frame, Vec<f64>, Mat<f64>) {
         Mat::from_fn(ROWS, ROWS, |i, j| prior(i, j) + 0.09 * f64::from(i == j)),
     );
     let shared = Mat::from_fn(count, ROWS, |i, j| prior(ROWS + i, j));
-    let gain = &shared * data.llt(Side::Lower).unwrap().inverse();
+    let gain = data
+        .llt(Side::Lower)
+        .unwrap()
+        .solve(shared.transpose())
+        .transpose()
+        .to_owned();
     let means = &gain * Mat::from_fn(ROWS, 1, |i, _| z[i]);
     let covariance =
         Mat::from_fn(count, count, |i, j| prior(ROWS + i, ROWS + j)) - gain * shared.transpose();

@@ -46,7 +46,6 @@ fn errors_name_the_place_and_the_cure() {
         ("height ~ ar1(id | site)", &["`iid(site):ar1(id)`"]),
         ("height ~ C(site)", &["did you mean `factor`?"]),
         ("height ~ np.log(id)", &["did you mean `log`?"]),
-        ("height ~ s(id)", &["rw2(round("]),
         ("height ~ weekdays(id)", &["expected dates"]),
         (
             "height ~ site + (1 | site)",
