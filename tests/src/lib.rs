@@ -31,6 +31,8 @@ mod manual {
     struct Models;
     #[doc = include_str!("../../docs/formulas.md")]
     struct Formulas;
+    #[doc = include_str!("../../docs/families.md")]
+    struct Families;
     #[doc = include_str!("../../docs/fields.md")]
     struct Fields;
     #[doc = include_str!("../../docs/inference.md")]

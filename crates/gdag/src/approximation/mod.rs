@@ -29,8 +29,12 @@ use crate::{Error, Model};
 use mode::{Iterate, is_ascent};
 use secants::{Secants, dot, plus};
 
-/// The most steps in the fixed effects, for one value of the parameters.
+/// The most steps in the fixed effects, for one value of the parameters, and for a sketch.
 const ASCENTS: usize = 100;
+const SKETCHED_ASCENTS: usize = 2;
+
+/// A model with more observations than this is spared work that only a small one would not notice.
+pub(crate) const MANY_OBSERVATIONS: usize = 20_000;
 
 /// How the latent nodes are integrated out of a model with [families](crate::Family).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -83,6 +87,8 @@ pub(crate) struct Problem<'a> {
     pub pull: &'a [f64],
     /// Whether the fixed effects need only be close enough for the likelihood and its gradient.
     pub is_searching: bool,
+    /// Whether a quick lower bound serves where the fixed effects are hard to find.
+    pub is_sketch: bool,
 }
 
 /// An approximation, which the main systems are conditioned on.
@@ -152,7 +158,8 @@ impl Problem<'_> {
                 start,
             });
         }
-        if let Some(joint) = joint {
+        let is_rough = self.is_sketch && self.observations.nodes.len() > MANY_OBSERVATIONS;
+        if let Some(joint) = joint.filter(|_| !is_rough) {
             let mode = self.joint_mode(joint, start)?;
             return self.maximise(main, joint, mode, groups, start.contraction);
         }
@@ -163,6 +170,7 @@ impl Problem<'_> {
             .transpose()?;
         let start = WarmStart {
             sites: quadratic.sites.clone(),
+            tilts: start.tilts.clone(),
             ..WarmStart::default()
         };
         Ok(Approximated {
@@ -191,7 +199,7 @@ impl Problem<'_> {
         let tolerance = self.context.tolerance;
         let (mut profile, mut secants, mut last) =
             (self.profile(main, mode, groups)?, Secants::default(), None);
-        for _ in 0..ASCENTS {
+        for ascent in 0..ASCENTS {
             let step =
                 secants.direction(&profile.gradient, |side| joint.solve(self.context, side))?;
             let gain = dot(&profile.gradient, &step) / 2.0;
@@ -205,6 +213,9 @@ impl Problem<'_> {
                 || doubt.is_some_and(|share| share * gain <= tolerance / 10.0)
             {
                 return self.conclude(main, profile, &step, contraction);
+            }
+            if self.is_sketch && ascent == SKETCHED_ASCENTS {
+                return self.conclude(main, profile, &vec![0.0; step.len()], contraction);
             }
             let (next, step) = self.ascend(main, &profile, step, groups)?;
             secants.push(step, &profile.gradient, &next.gradient);
@@ -221,7 +232,7 @@ impl Problem<'_> {
         mut step: Vec<f64>,
         groups: Option<&Groups>,
     ) -> Outcome<(Profile, Vec<f64>)> {
-        for _ in 0..20 {
+        for _ in 0..if self.is_sketch { 4 } else { 20 } {
             let x = plus(&from.x, 1.0, &step);
             let fixed = self.context.blocks.structure.fixed.iter();
             let held: Vec<f64> = fixed.map(|&column| x[column as usize]).collect();

@@ -193,7 +193,7 @@ impl<'a> Problem<'a> {
         mut iterate: Iterate,
         fixed: Fixed<'_>,
     ) -> Outcome<Iterate> {
-        let tolerance = self.context.tolerance.min(1e-3);
+        let tolerance = self.context.tolerance;
         let (mut secants, mut is_fresh, mut last) = (Secants::default(), false, (f64::INFINITY, 0));
         for _ in 0..ITERATIONS {
             let direction =

@@ -15,9 +15,6 @@ use crate::system::Outcome;
 
 const SWEEPS: usize = 300;
 
-/// The share of its own update that each site takes at first. Sites that share a variable overshoot.
-const DAMPING: f64 = 0.9;
-
 /// What a sweep found for a run of observations.
 #[derive(Default)]
 struct Sweep {
@@ -43,9 +40,12 @@ impl Problem<'_> {
             log_density,
             estimates: Vec::new(),
         };
-        let (mut damping, mut last, mut worst) = (DAMPING, f64::INFINITY, 0);
-        for _ in 0..SWEEPS {
-            if let Some(joint) = &mut joint {
+        // Sites that share a variable overshoot, and then take only a share of their updates.
+        let (mut damping, mut last, mut worst) = (1.0, f64::INFINITY, 0);
+        let zeros = vec![0.0; structure.size()];
+        for _ in 0..if self.is_sketch { SWEEPS / 10 } else { SWEEPS } {
+            // Near the end, the last joint factor serves for the steps in the fixed effects.
+            if let Some(joint) = joint.as_mut().filter(|_| last > 1.0) {
                 joint.factorise(
                     self.context(&quadratic.sites, Fixed::Tilted(self.pull)),
                     self.check,
@@ -69,7 +69,22 @@ impl Problem<'_> {
                 })
             };
             let runs = sweep(false);
-            let divergence = worse(runs.iter().map(|run| run.divergence).sum(), 0.0);
+            let mut divergence = worse(runs.iter().map(|run| run.divergence).sum(), 0.0);
+            let updates = runs.iter().flat_map(|run| &run.updates);
+            let update = |&(own, [slope, weight]): &(Site, [f64; 2])| Site {
+                slope: own.slope + damping * slope,
+                weight: own.weight + damping * weight,
+                ..own
+            };
+            let (sites, mut step): (Vec<Site>, _) = (updates.map(update).collect(), zeros.clone());
+            if let Some(joint) = joint.as_ref().filter(|_| divergence <= 1.0) {
+                let gradient = self.gradient_at(main, &zeros, &sites, Fixed::Tilted(self.pull))?;
+                step.clone_from(&gradient);
+                joint.solve(self.context, &mut step)?;
+                let fixed = structure.fixed.iter().map(|&column| column as usize);
+                let gain: f64 = fixed.map(|column| gradient[column] * step[column]).sum();
+                divergence = worse(divergence, gain.abs().min(1.0));
+            }
             if divergence <= 10.0 * self.context.tolerance.max(1e-7).powi(2) {
                 let mut scores = self.observations.scores(self.model, |_, _, _| 0.0);
                 if self.has_scores() {
@@ -77,7 +92,7 @@ impl Problem<'_> {
                 }
                 let expectations = Expectations {
                     correction: runs.iter().map(|run| run.log_mass).sum(),
-                    shift: vec![0.0; structure.size()],
+                    shift: zeros,
                     sites: quadratic.sites.clone(),
                     excess: Excess::None,
                     scores,
@@ -92,19 +107,13 @@ impl Problem<'_> {
             if divergence.is_infinite() {
                 break;
             }
-            damping *= if divergence > 0.8 * last && damping > 0.2 {
-                0.8
-            } else {
-                1.0
-            };
-            last = divergence;
-            let updates = runs.iter().flat_map(|run| &run.updates);
-            for (site, &(own, [slope, weight])) in quadratic.sites.iter_mut().zip(updates) {
-                *site = Site {
-                    slope: own.slope + damping * slope,
-                    weight: own.weight + damping * weight,
-                    ..own
-                };
+            if divergence > 0.25 * last && damping > 0.9 || divergence > 0.8 * last && damping > 0.2
+            {
+                damping *= 0.8;
+            }
+            (quadratic.sites, last) = (sites, divergence);
+            for (estimate, &column) in quadratic.estimates.iter_mut().zip(&structure.fixed) {
+                *estimate += step[column as usize];
             }
         }
         Err(self.no_mode(worst))

@@ -7,6 +7,7 @@
 
 use gdag_sparse::{DoubleDouble, LANES, Lanes, Scalar, parallel, vectorised};
 
+use super::fixed::HeldEnd;
 use super::rows::Rows;
 use super::{Point, Sums};
 use crate::rows::{Chunk, ChunkNumbers, Dependence, Dependences, Kind, Row, with_local};
@@ -49,12 +50,15 @@ impl ChunkNumbers<'_> {
     pub(super) fn covariances<T: Scalar>(
         &self,
         row: Row,
+        held: &HeldEnd,
         (pair_slots, entries): (&[u32], &[T]),
         covariances: &mut [T],
     ) -> T {
         let (a, covariances) = (row.of(self.coefficients), &mut covariances[..row.len]);
         covariances.fill(T::ZERO);
+        let free = held.free(row.of(self.columns));
         row.for_each_pair(
+            free,
             pair_slots,
             #[inline(always)]
             |p, q, slot| {
@@ -65,7 +69,7 @@ impl ChunkNumbers<'_> {
             },
         );
         let mut variance = T::ZERO;
-        for (&covariance, &a) in covariances.iter().zip(a) {
+        for (&covariance, &a) in covariances[..free].iter().zip(a) {
             variance = variance.plus_product(covariance, T::from(a));
         }
         variance
@@ -146,11 +150,18 @@ fn differentiate<T: Scalar>(
     };
     // The derivatives by each `−a` and each `b`.
     let (by_coefficient, by_target) = local.split_at_mut(chunk.entries.len());
+    let (held, is_constant) = (
+        HeldEnd::default(),
+        dependences.coefficients.is_empty() && dependences.targets.is_empty(),
+    );
     let (mut covariances, mut start) = (vec![T::ZERO; chunk.longest_row()], 0);
     chunk.for_each_row(
         #[inline(always)]
         |row: Row| {
-            let variance = own.covariances(row, entries, &mut covariances);
+            if row.kind == Kind::Site && is_constant {
+                return;
+            }
+            let variance = own.covariances(row, &held, entries, &mut covariances);
             // A precise row leaves a residual far smaller than its terms.
             let residual = own.residual::<DoubleDouble>(row, moments.means).0;
             let (weight, descent) = (own.weight(row), own.descent(row, residual));

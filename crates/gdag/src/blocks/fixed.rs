@@ -6,7 +6,7 @@
 use gdag_sparse::{NONE, Scalar};
 
 use super::{Point, Totals};
-use crate::rows::Structure;
+use crate::rows::{Row, Structure};
 
 /// What is done to the fixed effects. Values are in the order of [`Structure::fixed`].
 #[derive(Clone, Copy)]
@@ -17,11 +17,57 @@ pub(crate) enum Fixed<'a> {
     Held(&'a [f64]),
 }
 
+/// Fixed effects are mostly hubs, and so the last columns. A long row then skips their products.
+#[derive(Default)]
+pub(super) struct HeldEnd {
+    last: usize,
+    /// From the last column backwards.
+    values: Vec<f64>,
+}
+
+impl HeldEnd {
+    /// How many of a row's ascending `columns` have their products formed.
+    #[inline(always)]
+    pub fn free(&self, columns: &[u32]) -> usize {
+        match columns.len() <= Row::SHORT || self.values.is_empty() {
+            true => columns.len(),
+            false => {
+                columns.partition_point(|&column| column as usize + self.values.len() <= self.last)
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn value(&self, column: u32) -> f64 {
+        self.values[self.last - column as usize]
+    }
+}
+
 impl Fixed<'_> {
     pub(super) fn held(self, structure: &Structure) -> &[u32] {
         match self {
             Self::Held(_) => &structure.fixed,
             _ => &[],
+        }
+    }
+
+    /// The last columns, as far back as they are all held.
+    pub(super) fn held_end(self, structure: &Structure) -> HeldEnd {
+        let Self::Held(values) = self else {
+            return HeldEnd::default();
+        };
+        let mut held: Vec<_> = structure
+            .fixed
+            .iter()
+            .copied()
+            .zip(values.iter().copied())
+            .collect();
+        held.sort_unstable_by_key(|&(column, _)| std::cmp::Reverse(column));
+        let from_last = (0..structure.size() as u32).rev().zip(held);
+        let end = from_last.map_while(|(last, (column, value))| (last == column).then_some(value));
+        HeldEnd {
+            last: structure.size() - 1,
+            values: end.collect(),
         }
     }
 

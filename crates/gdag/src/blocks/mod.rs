@@ -49,6 +49,7 @@ impl<'a> Blocks<'a> {
             structure: self.structure,
             numbers: self.numbers,
             sites: self.sites,
+            fixed: self.fixed,
         }
     }
 

@@ -2,7 +2,8 @@
 
 use gdag_sparse::{DoubleDouble, LANES, Scalar, log_product, parallel, probe, vectorised};
 
-use super::{Noise, Point, Sums, Totals};
+use super::fixed::HeldEnd;
+use super::{Fixed, Noise, Point, Sums, Totals};
 use crate::rows::{Chunk, ChunkNumbers, Kind, Numbers, Row, Sites, Structure, with_local};
 
 #[derive(Clone, Copy)]
@@ -10,6 +11,7 @@ pub(super) struct Rows<'a> {
     pub structure: &'a Structure,
     pub numbers: &'a Numbers,
     pub sites: Sites<'a>,
+    pub fixed: Fixed<'a>,
 }
 
 impl ChunkNumbers<'_> {
@@ -92,12 +94,15 @@ impl<'a> Rows<'a> {
         let (matrix, sides) = (matrix.with_spill(), sides.with_spill());
         let parts = layout.matrix.parts(matrix.0, matrix.1).into_iter();
         let parts = parts.zip(layout.vector.parts(sides.0, sides.1));
-        let noise = Noise::Seeded(seed.as_slice());
+        let (noise, held) = (
+            Noise::Seeded(seed.as_slice()),
+            self.fixed.held_end(self.structure),
+        );
         let totals = parallel::map(self.chunks().zip(parts), |((chunk, own), parts)| {
             parts.0.fill(|matrix| {
                 parts
                     .1
-                    .fill(|sides| assemble_chunk(chunk, own, matrix, sides, noise))
+                    .fill(|sides| assemble_chunk(chunk, own, &held, matrix, sides, noise))
             })
         });
         layout.matrix.collect(matrix.0, matrix.1);
@@ -233,6 +238,7 @@ fn sum<T: Scalar>(parts: Vec<T>) -> f64 {
 fn assemble_chunk<T: Scalar>(
     chunk: &Chunk,
     own: ChunkNumbers<'_>,
+    held: &HeldEnd,
     (pair_slots, matrix): (&[u32], &mut [[T; 1]]),
     (slots, sides): (&[u32], &mut [[T; 2]]),
     noise: Noise<'_>,
@@ -250,12 +256,19 @@ fn assemble_chunk<T: Scalar>(
                 chunk.for_each_row(
                     #[inline(always)]
                     |row| {
-                        let (weight, target) = (weights[row.index], own.target::<T>(row));
+                        let (weight, mut target) = (weights[row.index], own.target::<T>(row));
                         target_magnitude += (weight * target.rounded().powi(2)).abs();
+                        let (a, columns) = (row.of(own.coefficients), row.of(own.columns));
+                        let free = held.free(columns);
+                        for (&a, &column) in a[free..].iter().zip(&columns[free..]) {
+                            let value = held.value(column);
+                            target = target.plus_product((-a).into(), value.into());
+                            target_magnitude += (weight * (a * value).powi(2)).abs();
+                        }
                         let side = T::from(-own.slope(row)).plus_product(weight.into(), target);
                         own.add(row, [side, noises[row.index].into()], (slots, sides));
-                        let a = row.of(own.coefficients);
                         row.for_each_pair(
+                            free,
                             pair_slots,
                             #[inline(always)]
                             |p, q, slot| {

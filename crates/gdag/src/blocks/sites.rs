@@ -23,6 +23,7 @@ impl Blocks<'_> {
 
     /// The variance of each, given the `covariances` on the pattern of the matrix.
     pub fn predictor_variances<T: Scalar>(self, covariances: &[T]) -> Vec<f64> {
+        let held = self.fixed.held_end(self.structure);
         self.rows().by_site(|index, chunk, own, variances| {
             let mut scratch = vec![T::ZERO; chunk.longest_row()];
             self.structure
@@ -35,7 +36,8 @@ impl Blocks<'_> {
                             for (row, variance) in
                                 chunk.rows_of(Kind::Site..Kind::Exact).zip(variances)
                             {
-                                *variance = own.covariances(row, entries, &mut scratch).rounded();
+                                *variance =
+                                    own.covariances(row, &held, entries, &mut scratch).rounded();
                             }
                         },
                     )

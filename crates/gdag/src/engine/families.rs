@@ -1,6 +1,6 @@
 //! Conditions a model that has families, by an approximation.
 
-use super::{Engine, Request, Systems};
+use super::{Effort, Engine, Request, Systems};
 use crate::approximation::{Groups, Problem};
 use crate::blocks::{Blocks, Fixed};
 use crate::system::{Failure, Outcome};
@@ -88,6 +88,7 @@ impl Engine {
             check: &|| request.model.check_values(&self.numbers.slots),
             pull: &pull,
             is_searching: asked.is_searching,
+            is_sketch: request.effort != Effort::Full,
         };
         let joint = match structure.fixed.is_empty() {
             true => None,
@@ -118,6 +119,7 @@ impl Engine {
             check: &|| Ok(()),
             pull: &[],
             is_searching: false,
+            is_sketch: false,
         };
         problem.differentiate(
             &self.main,

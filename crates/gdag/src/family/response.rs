@@ -216,7 +216,13 @@ impl Response {
     }
 
     /// The kernel, with two derivatives by the predictor.
+    #[inline]
     pub(crate) fn kernel(&self, value: f64, predictor: f64) -> Dual2_64 {
+        if self.arguments.is_empty() {
+            return self
+                .form
+                .kernel(value, Dual2_64::from(predictor).derivative(), &[]);
+        }
         self.form.kernel(
             value,
             Dual2_64::from(predictor).derivative(),

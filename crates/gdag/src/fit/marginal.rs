@@ -24,6 +24,10 @@ const WORK_PER_EVALUATION: u64 = 200_000;
 /// What finding a mode costs, in evaluations of a normal model.
 const STEPS_PER_MODE: u64 = 8;
 
+/// A count or a binary reading tells less than a normal one, and a scale that is far too large makes
+/// its mode dear. A line is therefore given up as if a tenth of them were normal, and at most so many.
+const MOST_TELLING: usize = 3000;
+
 /// A gradient that rests on a search for a mode is differenced over this step.
 const ROUGH_DIFFERENCE: f64 = 2e-3;
 
@@ -218,7 +222,10 @@ impl LogDensity for Marginal<'_> {
         Ok(Some(Landscape {
             roles: influence.roles,
             waves: influence.waves,
-            observations: influence.observations.max(1),
+            observations: match self.model.has_families() {
+                true => (influence.observations / 10).clamp(1, MOST_TELLING),
+                false => influence.observations.max(1),
+            },
             free_probes,
         }))
     }

@@ -3,6 +3,7 @@
 mod density;
 mod estimate;
 mod families;
+mod pairs;
 mod shared;
 mod variances;
 

@@ -54,6 +54,9 @@ pub(crate) struct Row {
 }
 
 impl Row {
+    /// Rows up to this length have their loops unrolled.
+    pub const SHORT: usize = 6;
+
     const FIRST: Self = Self {
         kind: Kind::Random,
         index: 0,
@@ -81,14 +84,19 @@ impl Row {
         &entries[self.first_entry..][..self.len]
     }
 
-    /// Visits each pair `p <= q` of the row's entries, with its slot.
+    /// Visits each pair `p <= q` of the row's first `count` entries, with its slot.
     #[inline(always)]
-    pub fn for_each_pair(self, slots: &[u32], mut visit: impl FnMut(usize, usize, usize)) {
+    pub fn for_each_pair(
+        self,
+        count: usize,
+        slots: &[u32],
+        mut visit: impl FnMut(usize, usize, usize),
+    ) {
         let mut slots = &slots[self.first_pair..][..pairs(self.len)];
-        for p in 0..self.len {
+        for p in 0..count {
             let own;
             (own, slots) = slots.split_at(self.len - p);
-            for (q, &slot) in (p..self.len).zip(own) {
+            for (q, &slot) in (p..count).zip(own) {
                 visit(p, q, slot as usize);
             }
         }

@@ -151,3 +151,85 @@ fn large_counts_keep_laplaces_approximation() {
             && adequacy.laplace_shift < 0.02
     );
 }
+
+#[test]
+fn propagation_knows_its_own_error() {
+    for (sd, trusted) in [(1.0, true), (4.0, false)] {
+        let (mut model, fixed, _) = binary_groups(250, 3, sd, 3);
+        fixed.into_iter().for_each(|node| model.maximise_over(node));
+        let exact = Fit::new(&model)
+            .approximation(Approximation::Quadrature)
+            .maximise_likelihood()
+            .unwrap();
+        // An exact node rules quadrature out.
+        model.latent(fixed[0], gdag::Exact);
+        let fit = Fit::new(&model).maximise_likelihood().unwrap();
+        let (adequacy, sd) = (
+            fit.approximation().unwrap(),
+            model.parameters().next().unwrap(),
+        );
+        let error = (fit[sd] - exact[sd]).abs() / exact.standard_error(sd).unwrap();
+        assert_eq!(adequacy.trusted, trusted, "{fit}");
+        assert_near("the error", adequacy.estimated_error, error, 0.25);
+    }
+}
+
+#[test]
+fn one_step_corrects_a_large_model() {
+    let (mut model, fixed, _) = binary_groups(1400, 15, 1.0, 4);
+    fixed.into_iter().for_each(|node| model.maximise_over(node));
+    let exact = Fit::new(&model)
+        .approximation(Approximation::Quadrature)
+        .maximise_likelihood()
+        .unwrap();
+    let fit = Fit::new(&model).maximise_likelihood().unwrap();
+    let (adequacy, sd) = (
+        fit.approximation().unwrap(),
+        model.parameters().next().unwrap(),
+    );
+    assert!(
+        adequacy.method == Approximation::Quadrature && adequacy.laplace_shift < 1.0,
+        "{fit}"
+    );
+    assert_near(
+        "the sd",
+        (fit[sd] - exact[sd]) / exact.standard_error(sd).unwrap(),
+        0.0,
+        0.02,
+    );
+    assert_near(
+        "the likelihood",
+        fit.log_marginal_likelihood() - exact.log_marginal_likelihood(),
+        0.0,
+        0.01,
+    );
+}
+
+#[test]
+fn long_rows_are_held_like_short_ones() {
+    // Eight fixed effects come last in the order, where their products are skipped.
+    let [short, long] = [false, true].map(|is_long| {
+        let mut model = Model::new();
+        let fixed: Vec<_> = (0..8).map(|_| model.latent(0.0, Flat)).collect();
+        fixed.iter().for_each(|&node| model.maximise_over(node));
+        for group in 0..400 {
+            let effect = model.latent(0.0, Sd(0.7));
+            for row in 3 * group..3 * group + 3 {
+                let terms = (0..8)
+                    .filter(|&k| is_long || k == row % 8)
+                    .map(|k| (fixed[k], f64::from(k == row % 8)));
+                model.observe_with(
+                    (row % 5) as f64,
+                    effect + terms.collect::<Vec<_>>(),
+                    &Family::poisson(),
+                );
+            }
+        }
+        let posterior = Solver::new().into_posterior(model).unwrap();
+        [
+            posterior.log_marginal_likelihood(),
+            posterior.mean(fixed[3]).unwrap(),
+        ]
+    });
+    (0..2).for_each(|index| assert_near(index, long[index], short[index], 1e-7));
+}
