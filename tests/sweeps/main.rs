@@ -2,6 +2,8 @@
 //!
 //! It depends on little, since `cargo xtask races` builds it afresh under the thread sanitiser.
 
+use std::hint::black_box;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
 use gdag_numeric::Native;
@@ -99,10 +101,22 @@ fn check<T: Scalar>(
 /// Two threads write one number, to show that a sanitiser is watching.
 fn race() {
     static mut NUMBER: f64 = 0.0;
-    // SAFETY: none. This is the fault that must be reported.
-    let write = || unsafe { (&raw mut NUMBER).write_volatile(1.0) };
+    // Relaxed turns keep the writes apart in time, but do not order them.
+    let turn = AtomicUsize::new(0);
+    let wait_for = |own: usize| {
+        while turn.load(Relaxed) < own {
+            thread::yield_now();
+        }
+    };
+    let write = |own: usize| {
+        wait_for(own);
+        // SAFETY: none. This is the fault that must be reported.
+        unsafe { *black_box(&raw mut NUMBER) = 1.0 };
+        turn.store(own + 1, Relaxed);
+        wait_for(2);
+    };
     thread::scope(|scope| {
-        scope.spawn(write);
-        write();
+        scope.spawn(|| write(1));
+        write(0);
     });
 }
