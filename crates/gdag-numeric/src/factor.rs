@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use gdag_sparse::parallel::lock;
 use gdag_sparse::{
-    Buffer, Cancellation, Factor, Factorised, LANES, Lanes, Result, Scalar, vectorised,
+    Buffer, Cancellation, Factor, Factorised, LANES, Lanes, Memory, Result, Scalar, vectorised,
 };
 use gdag_symbolic::Symbolic;
 
@@ -56,7 +56,9 @@ impl<T: Scalar> Supernodal<T> {
         cancellation: &Cancellation,
     ) -> Result<Vec<AtomicBool>> {
         let plan = &self.structure.plan;
-        let reached: Vec<_> = sides.iter().map(|_| AtomicBool::new(false)).collect();
+        let mut reached = Vec::new();
+        Memory::default().reserve(&mut reached, sides.len(), "a solve")?;
+        reached.resize_with(sides.len(), AtomicBool::default);
         let forward = Forward {
             structure: &self.structure,
             values: Shared::finished(&self.values),

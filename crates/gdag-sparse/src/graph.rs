@@ -129,13 +129,17 @@ fn neighbours_in(
     let least = memberships.starts()[share.end] - memberships.starts()[share.start];
     let mut adjacency = Pattern::with_capacity(share.len(), least);
     // One more than the vertex that last met each, so that untouched pages need no filling.
-    let (mut met_by, mut met) = (vec![0; memberships.len()], vec![0; memberships.len()]);
+    let (mut met_by, mut met) = (vec![0; memberships.len()], Vec::new());
     let mut counted = 0;
     for vertex in share {
         let (mark, mut count) = (vertex as u32 + 1, 0);
         met_by[vertex] = mark;
         for &clique in &memberships[vertex] {
-            for &other in &cliques[clique as usize] {
+            let members = &cliques[clique as usize];
+            if met.len() < count + members.len() {
+                met.resize(count + members.len(), 0);
+            }
+            for &other in members {
                 // A branch here could not be predicted.
                 met[count] = other;
                 count += usize::from(std::mem::replace(&mut met_by[other as usize], mark) != mark);
