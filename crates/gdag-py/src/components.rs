@@ -1,11 +1,11 @@
 //! Processes and their graphs.
 
-use gdag::components::{self, Lag, Matern, Smoothness};
+use gdag::components::{self, Correlation, Lag, Matern};
 use numpy::PyReadonlyArray2;
 use numpy::ndarray::ArrayView2;
 use pyo3::prelude::*;
 
-use crate::error::{Result, choose, invalid};
+use crate::error::{Result, invalid};
 use crate::expressions::Expressions;
 use crate::matrix::Matrix;
 use crate::memory::copied;
@@ -185,20 +185,18 @@ impl Process {
         model: &mut Model,
         points: PyReadonlyArray2<f64>,
         range: &Expressions,
-        smoothness: &str,
+        shape: [PyRef<'_, Expressions>; 3],
         neighbours: usize,
     ) -> Result<Self> {
-        let options = [
-            ("0.5", Smoothness::Half),
-            ("1.5", Smoothness::ThreeHalves),
-            ("2.5", Smoothness::FiveHalves),
-        ];
-        let smoothness = choose("smoothness", smoothness, &options)?;
         let choices = Matern {
-            smoothness,
             neighbours,
+            ..Matern::default()
         };
-        let (points, range) = (points.as_array().to_owned(), range.coefficient()?);
+        let [smoothness, along, across] = shape.map(|own| own.coefficient());
+        let range = Correlation::from(range.coefficient()?)
+            .smoothness(smoothness?)
+            .stretch([along?, across?]);
+        let points = points.as_array().to_owned();
         model.build(py, |model| {
             Ok(Self(match points.ncols() {
                 2 => Inner::matern_with::<2>(model, &rows(points.view())?, range, choices)?,

@@ -20,6 +20,7 @@ const WIDE: usize = 1_000;
 
 /// Independent, well-conditioned columns that span a design. Each recipe is in the design's
 /// centred columns.
+#[derive(Clone)]
 pub(crate) struct Basis {
     pub coding: Coding,
     pub names: Vec<String>,
@@ -33,6 +34,7 @@ pub(crate) struct Basis {
 }
 
 /// A column of a design, less some of the others.
+#[derive(Clone)]
 pub(crate) struct BasisColumn {
     /// Its index in the design.
     pub index: usize,

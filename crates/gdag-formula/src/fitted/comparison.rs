@@ -152,6 +152,8 @@ impl Fitted {
             != theirs.formula().likelihood.counts_chances()
         {
             "one likelihood is a probability where the other is a density; compare held-out errors"
+        } else if own.collapsed.is_some() != theirs.collapsed.is_some() {
+            "their fields are approximated in different ways; compare held-out scores"
         } else if responses(self) != responses(other) {
             "the fits are of different responses; use the same rows, and the same transformation"
         } else if self.summary.method == Method::Reml && !has_same_effects {

@@ -38,7 +38,7 @@ impl Fitted {
     /// # Errors
     /// If it does not fit in memory, or the solver fails.
     pub fn covariance(&mut self) -> Result<Vec<Vec<f64>>> {
-        let effects = self.regression.fixed_effects().iter();
+        let effects = self.regression.estimated().1.iter();
         let effects = Vec::from_iter(effects.map(|effect| effect.value.clone()));
         self.inference().covariance(&effects)
     }
@@ -49,7 +49,7 @@ impl Fitted {
     /// # Errors
     /// If the text is not such a function, or the solver fails.
     pub fn contrast(&mut self, text: &str) -> Result<FixedEstimate> {
-        let contrasts = contrast::parse(text, self.regression.fixed_effects())?;
+        let contrasts = contrast::parse(text, self.regression.estimated().1)?;
         if contrasts.len() > 1 {
             return Err(Error::Data(format!(
                 "`{text}` is several contrasts; give one at a time, or test them jointly"
@@ -75,7 +75,7 @@ impl Fitted {
         }
         let contrasts = match self.effects_of_term(hypothesis)? {
             Some(effects) => effects,
-            None => contrast::parse(hypothesis, self.regression.fixed_effects())?,
+            None => contrast::parse(hypothesis, self.regression.estimated().1)?,
         };
         let mut inference = self.inference();
         let axes = principal_axes(&contrasts, &inference.covariance(&contrasts)?)?;
@@ -106,7 +106,7 @@ impl Fitted {
 
     /// The effects of the fixed term that is written as `text`, if there is one.
     fn effects_of_term(&self, text: &str) -> Result<Option<Vec<Expression>>> {
-        let (effects, bare) = (self.regression.fixed_effects(), |text: &str| {
+        let (effects, bare) = (self.regression.estimated().1, |text: &str| {
             text.replace(' ', "")
         });
         let Some(term) = effects

@@ -64,12 +64,16 @@ impl Regression {
         solver: &'a mut Solver,
         progress: impl FnMut(Trial<'_>) + Send + 'a,
     ) -> Fit<'a> {
-        let mut fit = Fit::new(&self.model).solver(solver).progress(progress);
+        let model = self.estimated().0;
+        let mut fit = Fit::new(model).solver(solver).progress(progress);
         if self.formula().likelihood.is_laplace {
             fit = fit.laplace();
         }
         let holds = self.parameters.holds.iter();
-        holds.fold(fit, |fit, &(parameter, value)| fit.hold(parameter, value))
+        let parameters = Vec::from_iter(model.parameters());
+        holds.fold(fit, |fit, &(own, value)| {
+            fit.hold(parameters[own.index()], value)
+        })
     }
 
     pub(super) fn inference<'a>(
@@ -79,7 +83,7 @@ impl Regression {
         solver: &'a mut Solver,
     ) -> Inference<'a> {
         Inference {
-            model: &self.model,
+            model: self.estimated().0,
             is_student: !self.model.has_families() && !self.model.maximises(),
             solver,
             estimates,
@@ -90,12 +94,15 @@ impl Regression {
     /// The fit with these `estimates` and any `design`, which were just found or were saved.
     pub(super) fn fitted(
         mut self,
-        estimates: Estimates,
+        mut estimates: Estimates,
         design: Option<Design>,
         mut solver: Solver,
     ) -> Result<Fitted> {
         if design.is_none() {
             self.maximise_fixed_effects();
+        }
+        if self.collapsed.is_some() {
+            estimates = estimates.record().restore(&self.model)?;
         }
         estimates.assign_to(&mut self.model)?;
         let summary = Summary::new(

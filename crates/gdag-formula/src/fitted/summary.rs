@@ -148,7 +148,7 @@ impl Summary {
             design,
             ..
         } = inference;
-        let (names, effects): (Vec<_>, Vec<_>) = (regression.fixed_effects().iter())
+        let (names, effects): (Vec<_>, Vec<_>) = (regression.estimated().1.iter())
             .map(|effect| (&effect.name[..], effect.value.clone()))
             .unzip();
         let (fixed, log_marginal_likelihood) = inference.estimate(&names, &effects)?;

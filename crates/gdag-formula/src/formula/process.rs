@@ -1,9 +1,8 @@
 //! The terms that name a process, such as `ar1(t)` and `besag(region, graph = "file")`.
 
-use gdag::components::{Matern, Smoothness};
-
 use super::algebra::Expansion;
 use super::mesh::{MeshTerm, Scale};
+use super::points::PointsTerm;
 use super::syntax::{Argument, Kind, Syntax};
 use crate::Result;
 
@@ -35,25 +34,13 @@ pub(crate) struct ProcessTerm {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Family {
-    Independent {
-        groups: Vec<Syntax>,
-    },
-    Series {
-        time: Axis,
-        dynamics: Dynamics,
-    },
+    Independent { groups: Vec<Syntax> },
+    Series { time: Axis, dynamics: Dynamics },
     Areal(Areal),
     Mesh(Box<MeshTerm>),
     Smooth(Smooth),
-    Star {
-        axes: Box<[Axis; 3]>,
-    },
-    Matern {
-        coordinates: Vec<Syntax>,
-        choices: Matern,
-        /// Whether the first two are a longitude and a latitude, if the formula says.
-        sphere: Option<bool>,
-    },
+    Star { axes: Box<[Axis; 3]> },
+    Matern(PointsTerm),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -160,7 +147,7 @@ impl ProcessTerm {
                 ];
                 Family::Star { axes: axes.into() }
             }
-            Some("matern") => matern(call)?,
+            Some("matern") => Family::Matern(PointsTerm::new(call)?),
             Some("spde") => Family::Mesh(MeshTerm::spde(call)?.into()),
             Some("diffusion") => Family::Mesh(MeshTerm::diffusion(call)?.into()),
             Some("s") => smooth(call)?,
@@ -197,10 +184,9 @@ impl ProcessTerm {
     /// The columns that say where in the process a row lies.
     pub fn coordinates(&self) -> Vec<&Syntax> {
         match &self.family {
-            Family::Independent { groups: all }
-            | Family::Matern {
-                coordinates: all, ..
-            } => all.iter().collect(),
+            Family::Independent { groups: all } | Family::Matern(PointsTerm { axes: all, .. }) => {
+                all.iter().collect()
+            }
             Family::Series { time, .. } => vec![&time.column],
             Family::Areal(areal) => vec![&areal.region],
             Family::Mesh(mesh) => mesh
@@ -293,30 +279,4 @@ fn smooth(call: &Syntax) -> Result<Family> {
         knots: knots.map_or(Ok(KNOTS), |knots| knots.count(3, 300))?,
         period: period.map(Syntax::number).transpose()?,
     }))
-}
-
-fn matern(call: &Syntax) -> Result<Family> {
-    let ([x], [y, z, smoothness, neighbours, sphere]) =
-        call.arguments(["x"], ["y", "z", "smoothness", "neighbours", "sphere"])?;
-    let coordinates: Vec<_> = [Some(x), y, z].into_iter().flatten().cloned().collect();
-    if let Some(number) = (coordinates.iter()).find(|c| matches!(c.kind, Kind::Number(_))) {
-        return Err(number.error("name this setting, as in `smoothness = 1.5`"));
-    }
-    let mut choices = Matern::default();
-    if let Some(smoothness) = smoothness {
-        choices.smoothness = match smoothness.number()? {
-            0.5 => Smoothness::Half,
-            1.5 => Smoothness::ThreeHalves,
-            2.5 => Smoothness::FiveHalves,
-            _ => return Err(smoothness.error("the smoothness is 0.5, 1.5 or 2.5")),
-        };
-    }
-    if let Some(neighbours) = neighbours {
-        choices.neighbours = neighbours.count(1, 100)?;
-    }
-    Ok(Family::Matern {
-        coordinates,
-        choices,
-        sphere: sphere.map(Syntax::flag).transpose()?,
-    })
 }

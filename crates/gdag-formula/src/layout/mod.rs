@@ -42,7 +42,7 @@ pub(crate) use self::groups::Groups;
 pub(crate) use self::lattice::Lattice;
 pub(crate) use self::located::{Located, Tables};
 pub(crate) use self::placement::Placement;
-pub(crate) use self::points::{Points, Space};
+pub(crate) use self::points::{Points, Shape, Smoothness, Space};
 pub(crate) use self::product::Product;
 pub(crate) use self::regions::Regions;
 pub(crate) use self::series::Series;
@@ -102,6 +102,10 @@ pub(crate) trait Layout: fmt::Debug + Send + Sync {
     /// Why a site may have no value, and what to do about it.
     fn reach(&self) -> String {
         UNDETERMINED.into()
+    }
+
+    fn points(&self) -> Option<&Points> {
+        None
     }
 
     fn mesh(&self) -> Option<&Mesh> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gdag::components::{Extension, Matern, Process};
+use gdag::components::{Correlation, Extension, Matern, Process};
 use gdag::mesh::{Point, Surface};
 use gdag::{Model, Parameter};
 
@@ -148,23 +148,66 @@ pub(crate) struct Points {
     space: Arc<Space>,
     /// Distinct and ascending.
     sites: Vec<Site>,
-    range: Parameter,
-    choices: Matern,
+    shape: Shape,
+}
+
+/// What a Matérn field is made from, but for its points.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Shape {
+    pub range: Parameter,
+    pub smoothness: Smoothness,
+    pub stretch: Option<[Parameter; 2]>,
+    pub neighbours: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Smoothness {
+    Known(f64),
+    Estimated(Parameter),
 }
 
 impl Points {
     /// From the site of each row.
-    pub fn place(space: Space, sites: &[Site], range: Parameter, choices: Matern) -> Placed {
+    pub fn place(space: Space, sites: &[Site], shape: Shape) -> Placed {
         let bits = sites.iter().map(|site| Some(site.map(f64::to_bits)));
         let distinct = Factor::of_keys(bits).relabelled(|bits| bits.map(f64::from_bits));
         let Factor { levels, codes } = distinct.sorted_by(ascending);
         let points = Self {
             space: space.into(),
             sites: levels,
-            range,
-            choices,
+            shape,
         };
         (Arc::new(points), codes.into())
+    }
+
+    pub fn correlation(&self, number: Number<'_>) -> (Matern, Correlation) {
+        let Shape {
+            range,
+            smoothness,
+            stretch,
+            neighbours,
+        } = self.shape;
+        let correlation = Correlation::from(number(range)).smoothness(match smoothness {
+            Smoothness::Known(known) => known.into(),
+            Smoothness::Estimated(own) => number(own),
+        });
+        let stretched = stretch.map(|own| correlation.stretch(own.map(number)));
+        (
+            Matern {
+                neighbours,
+                ..Matern::default()
+            },
+            stretched.unwrap_or(correlation),
+        )
+    }
+
+    /// The points with these `offsets`, in coordinates whose distances are the ones meant.
+    pub fn at(&self, offsets: &[u32]) -> Vec<[f64; 4]> {
+        Vec::from_iter(
+            offsets
+                .iter()
+                .map(|&at| self.space.embed(&self.sites[at as usize])),
+        )
     }
 
     fn embedded(&self, sites: &[Site]) -> Vec<[f64; 4]> {
@@ -196,12 +239,12 @@ impl Layout for Points {
 
     fn process(&self, model: &mut Model, number: Number<'_>) -> Result<Process> {
         let points = self.embedded(&self.sites);
-        Ok(Process::matern_with(
-            model,
-            &points,
-            number(self.range),
-            self.choices,
-        )?)
+        let (choices, correlation) = self.correlation(number);
+        Ok(Process::matern_with(model, &points, correlation, choices)?)
+    }
+
+    fn points(&self) -> Option<&Points> {
+        Some(self)
     }
 
     fn marginal(&self) -> Marginal {
@@ -219,7 +262,8 @@ impl Layout for Points {
 
     fn extend(&self, sites: &[Site], values: &[f64]) -> Result<Vec<Option<Extension>>> {
         let (old, new) = (self.embedded(&self.sites), self.embedded(sites));
-        let kriged = self.choices.krige(&old, &new, values[self.range.index()])?;
+        let (choices, correlation) = self.correlation(&|own| values[own.index()].into());
+        let kriged = choices.krige(&old, &new, correlation)?;
         Ok(kriged.into_iter().map(Some).collect())
     }
 
@@ -232,8 +276,8 @@ impl Layout for Points {
     ) -> Result<(Process, Vec<usize>)> {
         let all = held.iter().map(|&offset| &self.sites[offset]).chain(sites);
         let points = Vec::from_iter(all.map(|site| self.space.embed(site)));
-        let process =
-            Process::matern_with(model, &points, values[self.range.index()], self.choices)?;
+        let (choices, correlation) = self.correlation(&|own| values[own.index()].into());
+        let process = Process::matern_with(model, &points, correlation, choices)?;
         Ok((process, (0..points.len()).collect()))
     }
 

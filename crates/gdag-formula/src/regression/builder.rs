@@ -2,6 +2,7 @@
 
 use gdag::Model;
 
+use super::collapsed::Collapsed;
 use super::dependences::Dependences;
 use super::fields::PlannedField;
 use super::fixed::FixedPart;
@@ -57,6 +58,7 @@ pub(super) fn build(formula: &Formula, whole: &Frame, data: &Frame) -> Result<Re
     if formula.priors.is_empty() {
         (components.iter()).try_for_each(|own| check_distinct(own, &basis))?;
     }
+    let collapsed = Collapsed::begin(formula, &terms, &basis, &least_squares, frame.len());
     let (fixed, fixed_effects) =
         FixedPart::new(&mut builder.model, basis, &least_squares, frame.len());
     let predictors = Predictors {
@@ -68,7 +70,8 @@ pub(super) fn build(formula: &Formula, whole: &Frame, data: &Frame) -> Result<Re
     builder
         .parameters
         .finish(&mut builder.model, &fixed_effects)?;
-    Ok(Regression {
+    let mut regression = Regression {
+        collapsed: None,
         formula: formula.clone(),
         frame: whole.clone(),
         model: builder.model,
@@ -85,7 +88,15 @@ pub(super) fn build(formula: &Formula, whole: &Frame, data: &Frame) -> Result<Re
         fixed_effects,
         dependences,
         observations,
-    })
+    };
+    if let Some(collapsed) = collapsed {
+        regression.collapsed = collapsed.finish(&regression, &response.readings, &residuals)?;
+    }
+    let note = "The estimates and the likelihood come from conditioning each reading on its nearest earlier ones.";
+    regression
+        .notes
+        .extend(regression.collapsed.as_ref().map(|_| note.into()));
+    Ok(regression)
 }
 
 /// Refuses a random term that the fixed effects span. The likelihood is then flat in its variance,

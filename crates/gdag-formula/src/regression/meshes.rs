@@ -73,7 +73,7 @@ impl Builder<'_> {
     }
 
     /// Reports the ratio of the longest range to the shortest, and the direction of the longest.
-    fn stretch(&mut self, call: &ProcessTerm) -> Result<[Parameter; 2]> {
+    pub(super) fn stretch(&mut self, call: &ProcessTerm) -> Result<[Parameter; 2]> {
         let [along, across] =
             ["stretch1", "stretch2"].map(|role| self.declare(call, role, Prior::normal(0.0, 1.0)));
         let stretch = [along?, across?];
@@ -101,7 +101,12 @@ impl Builder<'_> {
         Ok(drift)
     }
 
-    fn declare(&mut self, call: &ProcessTerm, role: &str, prior: Prior) -> Result<Parameter> {
+    pub(super) fn declare(
+        &mut self,
+        call: &ProcessTerm,
+        role: &str,
+        prior: Prior,
+    ) -> Result<Parameter> {
         let name = self.parameters.name(&[&call.name(), role]);
         self.parameters.declare(&mut self.model, &name, prior)
     }
@@ -113,7 +118,14 @@ impl Component {
         self.layouts().iter().find_map(|layout| layout.mesh())
     }
 
-    fn layouts(&self) -> &[Arc<dyn Layout>] {
+    pub(super) fn field_sd(&self) -> Option<Parameter> {
+        match &self.nodes {
+            Nodes::Field(field) => Some(field.sd),
+            Nodes::Effects(_) => None,
+        }
+    }
+
+    pub(super) fn layouts(&self) -> &[Arc<dyn Layout>] {
         match &self.nodes {
             Nodes::Field(field) => field.product.layouts(),
             Nodes::Effects(_) => &[],

@@ -1,6 +1,7 @@
 //! A formula and its data, lowered to gdag's components.
 
 mod builder;
+mod collapsed;
 mod component;
 mod dependences;
 mod effects;
@@ -26,6 +27,7 @@ use foldhash::HashSet;
 use gdag::{Expression, Model};
 
 use self::builder::Builder;
+use self::collapsed::Collapsed;
 use self::dependences::Dependences;
 use self::observations::Observations;
 use self::parameters::Parameters;
@@ -71,6 +73,8 @@ pub struct Regression {
     frame: Frame,
     pub(crate) terms: Terms,
     pub(crate) model: Model,
+    /// What is fitted in its place, if anything is.
+    pub(crate) collapsed: Option<Collapsed>,
     pub(crate) parameters: Parameters,
     pub(crate) aliased: Vec<String>,
     /// The observed rows, with all that expressions learnt from them.
@@ -218,6 +222,9 @@ impl Regression {
             nodes
                 .iter()
                 .for_each(|&node| self.model.maximise_over(node));
+            if let Some(own) = &mut self.collapsed {
+                (own.covariates.iter()).for_each(|covariate| own.model.maximise_over(covariate.0));
+            }
         }
     }
 

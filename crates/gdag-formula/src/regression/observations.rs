@@ -1,6 +1,6 @@
 //! The parameters of the likelihood, and each observed row's node.
 
-use gdag::{Coefficient, Expression, Model, Prior, Sd};
+use gdag::{Coefficient, Expression, Parameter, Prior, Sd};
 
 use super::readings::{Arguments, Censoring};
 use super::response::Response;
@@ -24,15 +24,17 @@ pub(super) struct Observations {
 
 #[derive(Clone, Debug)]
 pub(super) enum Argument {
-    Shared(Coefficient),
+    One,
+    Estimated(Parameter),
     Modelled(Submodel, Expansion),
 }
 
 impl Argument {
     /// Its value in each row of `frame`, or NaN where the row does not tell.
-    pub fn at(&self, model: &Model, frame: &Frame, values: &[f64]) -> Result<Vec<f64>> {
+    pub fn at(&self, frame: &Frame, values: &[f64]) -> Result<Vec<f64>> {
         match self {
-            Self::Shared(own) => Ok(vec![model.values_at(&[*own], values)?[0]; frame.len()]),
+            Self::One => Ok(vec![1.0; frame.len()]),
+            Self::Estimated(own) => Ok(vec![values[own.index()]; frame.len()]),
             Self::Modelled(own, terms) if terms.used().iter().all(|used| frame.has(used)) => {
                 own.at(frame, values)
             }
@@ -114,7 +116,7 @@ impl Builder<'_> {
         response: &Response,
         predictors: &Predictors,
     ) -> Result<(Argument, Vec<Coefficient>)> {
-        let shared = |own: Coefficient| Ok((Argument::Shared(own), vec![own]));
+        let one = || Ok((Argument::One, vec![1.0.into()]));
         let (readings, rows) = (&response.readings, predictors.known.len());
         let mean = |value: &dyn Fn(usize) -> f64| (0..rows).map(value).sum::<f64>() / rows as f64;
         // The noise of the linked response, and what a unit of that is on the data's scale.
@@ -135,8 +137,8 @@ impl Builder<'_> {
             )
         };
         let (name, guess, prior) = match likelihood.distribution {
-            _ if matches!(likelihood.noise, Noise::KnownSd(_)) => return shared(1.0.into()),
-            Distribution::Poisson | Distribution::Binomial => return shared(1.0.into()),
+            _ if matches!(likelihood.noise, Noise::KnownSd(_)) => return one(),
+            Distribution::Poisson | Distribution::Binomial => return one(),
             Distribution::Gaussian => sd(RESIDUAL_SD),
             Distribution::Student => sd("scale"),
             Distribution::NegativeBinomial => vague("size", centre * centre / variance),
@@ -150,7 +152,7 @@ impl Builder<'_> {
         let parameter = self.parameters.declare(&mut self.model, name, prior)?;
         self.parameters.guess(parameter, guess);
         self.parameters.report(parameter, Link::Log);
-        shared(parameter.into())
+        Ok((Argument::Estimated(parameter), vec![parameter.into()]))
     }
 
     fn shape(&mut self, distribution: Distribution) -> Result<Coefficient> {

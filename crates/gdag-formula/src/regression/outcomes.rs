@@ -54,7 +54,7 @@ impl Regression {
             true => Readings::unread(likelihood, frame)?,
             false => Readings::new(&self.formula, frame, &self.labels)?,
         };
-        let mut dispersions = own.dispersion.at(&self.model, frame, values)?;
+        let mut dispersions = own.dispersion.at(frame, values)?;
         for (row, dispersion) in dispersions.iter_mut().enumerate() {
             *dispersion = Some(*dispersion * readings.noise(row))
                 .filter(|own| own.is_finite())
@@ -63,7 +63,7 @@ impl Regression {
         let zeros = own
             .extra_zeros
             .as_ref()
-            .map(|own| own.at(&self.model, frame, values))
+            .map(|own| own.at(frame, values))
             .transpose()?;
         let shape = self.model.values_at(&[own.shape], values)?[0].into();
         let or_any = |number: f64| if number.is_nan() { 0.5 } else { number }.into();

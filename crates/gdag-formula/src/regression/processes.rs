@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
-use gdag::components::{Matern, Process};
+use gdag::components::Process;
+use gdag::mesh::Surface;
 use gdag::{Parameter, Prior};
 
 use super::{Builder, Link};
 use crate::Result;
-use crate::formula::{Axis, Dynamics, Family, FieldTerm, ProcessTerm, Syntax};
-use crate::layout::{Grid, Groups, Knots, Lattice, Placed, Points, Regions, Series, Space};
+use crate::formula::{Axis, Dynamics, Family, FieldTerm, PointsTerm, ProcessTerm, SMOOTHNESSES};
+use crate::layout::{
+    Grid, Groups, Knots, Lattice, Placed, Points, Regions, Series, Shape, Smoothness, Space,
+};
 
 /// A series whose ends are more correlated than this cannot be told from one that is not stationary.
 const UNDECAYED: f64 = 0.99;
@@ -43,11 +46,7 @@ impl Builder<'_> {
                 Regions::place(areal, rho, self.frame, &mut self.notes)
             }
             Family::Star { axes } => self.star(term, axes),
-            Family::Matern {
-                coordinates,
-                choices,
-                sphere,
-            } => self.matern(term, coordinates, *choices, *sphere),
+            Family::Matern(points) => self.matern(term, points),
         }
     }
 
@@ -125,16 +124,37 @@ impl Builder<'_> {
         Lattice::place([x, y, times], alpha)
     }
 
-    fn matern(
-        &mut self,
-        term: &ProcessTerm,
-        axes: &[Syntax],
-        choices: Matern,
-        is_sphere: Option<bool>,
-    ) -> Result<Placed> {
-        let (space, sites) = Space::new(axes, is_sphere, self.frame)?;
-        let range = self.range(term, space.diameter(&sites))?;
-        Ok(Points::place(space, &sites, range, choices))
+    fn matern(&mut self, call: &ProcessTerm, term: &PointsTerm) -> Result<Placed> {
+        let (space, sites) = Space::new(&term.axes, term.sphere, self.frame)?;
+        if term.is_anisotropic && (term.axes.len() < 2 || space.surface() != Surface::Plane) {
+            let problem = "anisotropy needs two coordinates on the plane; project them, set `sphere = FALSE`, or use `spde`";
+            return Err(call.syntax.error(problem));
+        }
+        let range = self.range(call, space.diameter(&sites))?;
+        let smoothness = match term.smoothness {
+            Some(known) => Smoothness::Known(known),
+            None => {
+                let own = self.declare(
+                    call,
+                    "smoothness",
+                    Prior::uniform(SMOOTHNESSES[0], SMOOTHNESSES[1]),
+                )?;
+                self.parameters.guess(own, 0.8);
+                self.parameters.report(own, Link::Log);
+                Smoothness::Estimated(own)
+            }
+        };
+        let stretch = term
+            .is_anisotropic
+            .then(|| self.stretch(call))
+            .transpose()?;
+        let shape = Shape {
+            range,
+            smoothness,
+            stretch,
+            neighbours: term.neighbours,
+        };
+        Ok(Points::place(space, &sites, shape))
     }
 
     /// The range of a field whose points span this `diameter`.

@@ -251,3 +251,30 @@ fn bym2_takes_penalised_priors() {
         &["so its prior must too"],
     );
 }
+
+#[test]
+fn matern_estimates_a_smoothness_and_a_direction() {
+    let field = waves(0.3);
+    let (data, _) = readings(1_200, |u, v| field(u / 2.0, v));
+    let fitted = fit(
+        "y ~ matern(u, v, smoothness = 'estimate', anisotropic = TRUE)",
+        &data,
+    );
+    assert_close(estimate(&fitted, "matern_u_v_smoothness"), 1.0, 0.3);
+    assert_close(estimate(&fitted, "matern_u_v_ratio"), 2.0, 0.35);
+    assert_close(estimate(&fitted, "matern_u_v_angle"), 0.0, 10.0);
+}
+
+#[test]
+fn many_points_are_estimated_from_their_readings_alone_and_still_predicted() {
+    let (data, truth) = readings(20_000, waves(0.1));
+    let mut fitted = fit("y ~ u + matern(u, v, smoothness = 1)", &data);
+    assert!(fitted.summary().notes.concat().contains("each reading"));
+    assert_close(estimate(&fitted, "matern_u_v_range"), 0.1, 0.02);
+    assert_close(estimate(&fitted, "residual_sd"), 0.2, 0.01);
+    let slope = fitted.contrast("u").unwrap();
+    assert!(slope.lower < 0.0 && slope.upper > 0.0 && slope.sd > 0.1);
+    let rows = fitted.predict_range(20_000..20_200).unwrap();
+    let square = |row: usize| ((rows.means[row] - truth[20_000 + row]) / rows.sds[row]).powi(2);
+    assert_close((0..200).map(square).sum::<f64>() / 200.0, 1.0, 0.3);
+}

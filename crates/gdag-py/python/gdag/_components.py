@@ -187,14 +187,18 @@ class Process:
         points: ArrayLike,
         range: Linear,
         *,
-        smoothness: float = 1.5,
+        smoothness: Linear = 1.5,
+        stretch: tuple[Linear, Linear] = (0.0, 0.0),
         neighbours: int = 15,
     ) -> Process:
         """A Matérn field with variance 1, as a DAG in which each point has so many `neighbours`.
 
         `points` has a row of one to three coordinates for each. The correlation is about 0.14 at
-        the distance `range`. The smoothness is 0.5, 1.5 or 2.5.
+        the distance `range`. The smoothness is from 0.05 to 5, and may be a parameter. `stretch` is
+        that of `spde`, in the first two coordinates.
         """
+        if isinstance(smoothness, int | float) and not 0.05 <= smoothness <= 5:
+            raise Error(f"the smoothness is {smoothness}; expected 0.05 to 5")
         rows = floats(points)
         if rows.shape[1:] in [(), (1,)]:
             rows = np.column_stack([rows, np.zeros_like(rows)])
@@ -202,7 +206,7 @@ class Process:
             model._native,
             with_dimensions(rows, 2, "the points"),
             model._own(range)._flat,
-            str(smoothness),
+            [model._own(one)._flat for one in (smoothness, *stretch)],
             count(neighbours, "`neighbours`"),
         )
         return Process(native, model._origins)

@@ -225,7 +225,7 @@ class Process:
     def starma(times: int, neighbours: Neighbours, ar: Expressions, ma: Expressions) -> Process: ...
     @staticmethod
     def matern(
-        model: Model, points: _Floats, range: Expressions, smoothness: str, neighbours: int
+        model: Model, points: _Floats, range: Expressions, shape: list[Expressions], neighbours: int
     ) -> Process: ...
     @staticmethod
     def spde(

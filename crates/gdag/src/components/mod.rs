@@ -40,7 +40,7 @@ mod undirected;
 pub use effects::Effects;
 pub use extension::Extension;
 pub use field::Field;
-pub use matern::{Matern, Smoothness};
+pub use matern::{Correlation, Matern, Readings, Smoothness};
 pub use neighbours::Neighbours;
 pub use process::Process;
 pub use smooth::Spline;

@@ -1,6 +1,6 @@
 use faer::Mat;
-use gdag::components::{Lag, Matern, Neighbours, Process, Smoothness};
-use gdag::{Model, Sd, Solver};
+use gdag::components::{Correlation, Lag, Matern, Neighbours, Process, Readings, Smoothness};
+use gdag::{Flat, Model, Sd, Solver};
 
 use crate::dense::*;
 
@@ -163,6 +163,96 @@ fn a_matern_field_with_all_its_neighbours_is_exact() {
         )
         .unwrap();
         check(model, &process, &matern(&points, k, 0.8));
+    }
+}
+
+#[test]
+fn a_stretched_matern_field_is_a_plain_one_in_other_coordinates() {
+    let (points, mut model) = (points(12), Model::new());
+    // The longest range is along the diagonal, and is e^0.6 times the shortest.
+    let moved = points
+        .iter()
+        .map(|[x, y]| [(x + y) * (-0.3_f64).exp(), (x - y) * 0.3_f64.exp()]);
+    let correlation = Correlation::from(0.8).stretch([0.0, 0.6]);
+    let process = Process::matern(&mut model, &points, correlation).unwrap();
+    check(
+        model,
+        &process,
+        &matern(&Vec::from_iter(moved), 1, 0.8 * 2_f64.sqrt()),
+    );
+}
+
+#[test]
+fn readings_with_all_their_neighbours_have_the_field_s_likelihood_and_gradient() {
+    let mut points = points(21);
+    points.push(points[3]);
+    let column = |value: fn(f64) -> f64| Vec::from_iter((0..22).map(|row| value(f64::from(row))));
+    let (values, slope, noise) = (
+        column(|i| (i * i).sin()),
+        column(f64::cos),
+        column(|i| 1.0 + i / 9.0),
+    );
+    let choices = Matern {
+        neighbours: 30,
+        ..Matern::default()
+    };
+    let answer = |is_collapsed: bool, at: [f64; 6]| {
+        let mut model = Model::new();
+        let all = at.map(|value| parameter(&mut model, value));
+        let [sd, noise_sd, range, smoothness, along, across] = all;
+        let correlation = Correlation::from(range)
+            .smoothness(smoothness)
+            .stretch([along, across]);
+        let effect = model.latent(0.0, Flat);
+        if is_collapsed {
+            let covariates = &[(effect, slope.clone())];
+            let readings = Readings {
+                points: &points,
+                values: &values,
+                covariates,
+                noise: &noise,
+            };
+            choices
+                .observe(
+                    &mut model,
+                    readings,
+                    correlation,
+                    [sd.into(), noise_sd.into()],
+                )
+                .unwrap();
+        } else {
+            let process = Process::matern_with(&mut model, &points, correlation, choices).unwrap();
+            let field = model.field("x", &process, Sd(sd)).unwrap();
+            for row in 0..22 {
+                model.observe(
+                    values[row],
+                    slope[row] * effect + field[row],
+                    Sd(noise[row] * noise_sd),
+                );
+            }
+        }
+        let mut solver = Solver::new();
+        let mut posterior = solver.posterior(&model).unwrap();
+        let gradient = posterior.gradient().unwrap();
+        (
+            posterior.log_marginal_likelihood(),
+            all.map(|own| gradient[own]),
+        )
+    };
+    let at = [0.9, 0.3, 0.7, 0.8, 0.2, 0.4];
+    let (whole, collapsed) = (answer(false, at), answer(true, at));
+    assert_close(collapsed.0, whole.0, 1e-5);
+    for index in 0..6 {
+        let moved = |step: f64| {
+            answer(
+                false,
+                std::array::from_fn(|own| at[own] + step * f64::from(own == index)),
+            )
+            .0
+        };
+        let difference = (moved(1e-3) - moved(-1e-3)) / 2e-3;
+        assert_close(whole.1[index], difference, 1e-3);
+        assert_close(collapsed.1[index], difference, 1e-3);
     }
 }
 

@@ -2,14 +2,15 @@
 
 use rayon::prelude::*;
 
+use super::correlation::{Curves, Kernel};
 use super::regression::Regression;
 use super::tree::Tree;
-use super::{Matern, maximin};
+use super::{Correlation, Matern, maximin};
 use crate::components::Extension;
-use crate::{Dual, Result};
+use crate::{Dual, Model, Result};
 
 impl Matern {
-    /// Each of the `new` points in terms of the field at `points`, with this `range`.
+    /// Each of the `new` points in terms of the field at `points`, with a `correlation` of plain numbers.
     ///
     /// A new point has its nearest old ones for neighbours. In a gap those may all lie to one side,
     /// so it also has those that it would have had in the field's own coarse-to-fine order.
@@ -20,10 +21,16 @@ impl Matern {
         self,
         points: &[[f64; D]],
         new: &[[f64; D]],
-        range: f64,
+        correlation: impl Into<Correlation>,
     ) -> Result<Vec<Extension>> {
         self.check(points)?;
         self.check(new)?;
+        let numbers = Model::new().values_at(&correlation.into().inputs(self.smoothness), &[])?;
+        let kernel = Kernel::new(
+            std::array::from_fn(|at| numbers[at].into()),
+            &Curves::default(),
+            false,
+        );
         let order = maximin::Order::new(points);
         let ordered = Vec::from_iter(order.points.iter().map(|&index| points[index]));
         let tree = Tree::new(&ordered);
@@ -37,7 +44,7 @@ impl Matern {
             }
             let mut found = vec![Dual::from(0.0); 1 + parents.len()];
             let around = parents.iter().map(|&parent| &ordered[parent]);
-            regression.solve(around, point, self.smoothness, range.into(), &mut found);
+            regression.solve(around, point, &kernel, &mut found);
             let weights = parents.iter().zip(&found[1..]);
             Extension {
                 weights: Vec::from_iter(weights.map(|(&at, weight)| (order.points[at], weight.re))),

@@ -1,7 +1,10 @@
 //! A Matérn field at scattered points, as a nearest-neighbour DAG (Vecchia, 1988).
 
+mod correlation;
+mod curve;
 mod kriging;
 mod maximin;
+mod readings;
 mod regression;
 mod tree;
 
@@ -9,11 +12,15 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use self::correlation::{Curves, Kernel};
 use self::regression::Regression;
 use self::tree::Tree;
 use super::Process;
 use super::factor::{Factor, Spread};
-use crate::{Coefficient, Dual, Error, Model, Result};
+use crate::{Dual, Error, Model, Result};
+
+pub use self::correlation::Correlation;
+pub use self::readings::Readings;
 
 /// More neighbours cost their cube, and gain nothing that data could show.
 const MOST_NEIGHBOURS: usize = 100;
@@ -28,6 +35,16 @@ pub enum Smoothness {
     ThreeHalves,
     /// Fields with two.
     FiveHalves,
+}
+
+impl Smoothness {
+    fn value(self) -> f64 {
+        match self {
+            Self::Half => 0.5,
+            Self::ThreeHalves => 1.5,
+            Self::FiveHalves => 2.5,
+        }
+    }
 }
 
 /// The choices of [`Process::matern_with`].
@@ -72,14 +89,15 @@ impl Matern {
 impl Process {
     /// A Matérn field with variance 1 at `points` in any number of dimensions. The correlation falls to
     /// about 0.14 at the distance `range`, which is `√(8ν) / κ`. Points that are equal, or
-    /// differ only by rounding, share a node.
+    /// differ only by rounding, share a node. A [`Correlation`] in place of the range gives any
+    /// smoothness, and anisotropy.
     ///
     /// # Errors
     /// If a coordinate is not finite.
     pub fn matern<const D: usize>(
         model: &mut Model,
         points: &[[f64; D]],
-        range: impl Into<Coefficient>,
+        range: impl Into<Correlation>,
     ) -> Result<Self> {
         Self::matern_with(model, points, range, Matern::default())
     }
@@ -88,7 +106,7 @@ impl Process {
     pub fn matern_with<const D: usize>(
         model: &mut Model,
         points: &[[f64; D]],
-        range: impl Into<Coefficient>,
+        range: impl Into<Correlation>,
         choices: Matern,
     ) -> Result<Self> {
         Self::matern_predicting(model, points, |_| false, range, choices)
@@ -100,7 +118,7 @@ impl Process {
         model: &mut Model,
         points: &[[f64; D]],
         is_predicted: impl Fn(usize) -> bool,
-        range: impl Into<Coefficient>,
+        range: impl Into<Correlation>,
         choices: Matern,
     ) -> Result<Self> {
         choices.check(points)?;
@@ -139,19 +157,21 @@ fn arrange<const D: usize>(
 fn graph<const D: usize>(
     model: &mut Model,
     ordered: Vec<[f64; D]>,
-    range: Coefficient,
+    correlation: Correlation,
     choices: Matern,
 ) -> Factor {
     let parents = Arc::new(maximin::nearest_earlier(&ordered, choices.neighbours));
     let (width, sets) = (1 + choices.neighbours.min(ordered.len()), parents.clone());
-    let derived = model.derive_many([range], move |[range]| {
+    let curves = Curves::default();
+    let derived = model.derive_many(correlation.inputs(choices.smoothness), move |inputs| {
+        let kernel = Kernel::new(inputs, &curves, false);
         let mut all = vec![Dual::from(0.0); width * ordered.len()];
         let each = all.par_chunks_mut(width).zip(&ordered).zip(&*sets);
         (each.with_min_len(64)).for_each_init(
             Regression::default,
             |regression, ((found, point), parents)| {
                 let around = parents.iter().map(|&parent| &ordered[parent]);
-                regression.solve(around, point, choices.smoothness, range, found);
+                regression.solve(around, point, &kernel, found);
             },
         );
         all

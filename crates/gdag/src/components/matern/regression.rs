@@ -1,7 +1,6 @@
 //! The regression of a Matérn field at one point on its values at some others.
 
-use super::Smoothness;
-use super::tree::squared_distance;
+use super::correlation::Kernel;
 use crate::{Dual, DualNum};
 
 /// The share of a variance that elimination cannot tell from zero.
@@ -19,53 +18,14 @@ impl Regression {
         &mut self,
         around: impl Iterator<Item = &'a [f64; D]>,
         point: &'a [f64; D],
-        smoothness: Smoothness,
-        range: Dual,
+        kernel: &Kernel,
         found: &mut [Dual],
     ) {
         let points: Vec<_> = around.chain([point]).collect();
-        let variogram = |i: usize, j: usize| {
-            smoothness.variogram(squared_distance(points[i], points[j]).sqrt(), range)
-        };
+        let variogram = |i: usize, j: usize| kernel.variogram(points[i], points[j]);
         regress(points.len(), variogram, &mut self.matrix, found);
     }
 }
-
-impl Smoothness {
-    /// One minus the correlation, with all its digits however close the points are.
-    fn variogram(self, distance: f64, range: Dual) -> Dual {
-        let (nu, linear, quadratic) = match self {
-            Self::Half => (0.5f64, 0.0, 0.0),
-            Self::ThreeHalves => (1.5, 1.0, 0.0),
-            Self::FiveHalves => (2.5, 1.0, 1.0 / 3.0),
-        };
-        // The correlation is `e⁻ˢ` times the start of the series of `eˢ`, or nearly so.
-        let s = if range.re > 0.0 {
-            (8.0 * nu).sqrt() * distance / range.re
-        } else {
-            f64::NAN
-        };
-        let decay = (-s).exp();
-        let value = if s < 0.5 {
-            let tail = TAIL.iter().rev().fold(0.0, |sum, term| sum * s + term);
-            decay * s * (1.0 - linear + s * (0.5 - quadratic + s * tail))
-        } else {
-            1.0 - decay * (1.0 + s * (linear + s * quadratic))
-        };
-        let slope = decay * (1.0 - linear + s * (linear - 2.0 * quadratic + s * quadratic));
-        Dual::new(value, -slope * s * range.eps / range.re)
-    }
-}
-
-/// `1/3!, 1/4!, …`, as far as matters below ½.
-const TAIL: [f64; 14] = {
-    let (mut terms, mut k) = ([1.0 / 6.0; 14], 1);
-    while k < terms.len() {
-        terms[k] = terms[k - 1] / (k + 3) as f64;
-        k += 1;
-    }
-    terms
-};
 
 /// The reciprocal of what is `left` of a `variance`. If that is lost in rounding, a neighbour adds
 /// nothing to the nearer ones and gets no weight, and the `last` point is all but determined.

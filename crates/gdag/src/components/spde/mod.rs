@@ -121,7 +121,7 @@ fn diffusivity(range: Dual) -> Dual {
 }
 
 /// The entries of the exponential of the matrix with the rows `(a, b)` and `(b, −a)`.
-fn exponential(a: Dual, b: Dual) -> [Dual; 3] {
+pub(super) fn exponential(a: Dual, b: Dual) -> [Dual; 3] {
     let square = a * a + b * b;
     // The root has no derivative at zero, though these functions of it do.
     let (even, odd) = match square.re < 1e-8 {
