@@ -18,6 +18,8 @@ pub struct Estimates {
     convergence: String,
     evaluations: usize,
     text: String,
+    /// As JSON.
+    approximation: String,
 }
 
 #[pyfunction]
@@ -27,6 +29,7 @@ pub fn maximise(
     with_priors: bool,
     tolerance: f64,
     evaluation_limit: usize,
+    laplace: bool,
 ) -> Result<Estimates> {
     let shared = Model::snapshot(model)?;
     let found = solver.run(model.py(), &shared, "Fitting", |state, job| {
@@ -35,6 +38,7 @@ pub fn maximise(
             .tolerance(tolerance)
             .evaluation_limit(evaluation_limit)
             .progress(|trial| report(job, trial));
+        let fit = if laplace { fit.laplace() } else { fit };
         Ok(match with_priors {
             true => fit.maximise_posterior()?,
             false => fit.maximise_likelihood()?,
@@ -60,6 +64,7 @@ pub fn maximise(
         convergence: found.convergence().to_string(),
         evaluations: found.evaluations(),
         text: found.to_string(),
+        approximation: serde_json::json!(found.approximation()).to_string(),
     })
 }
 

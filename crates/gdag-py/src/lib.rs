@@ -12,6 +12,7 @@ mod dual;
 mod error;
 mod evaluate;
 mod expressions;
+mod family;
 mod fit;
 mod fitted;
 mod formula;

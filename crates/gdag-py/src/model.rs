@@ -10,6 +10,7 @@ use crate::components::Process;
 use crate::dual::{Dual, Operand};
 use crate::error::{Error, Result, invalid};
 use crate::expressions::{Expressions, Storage, Term};
+use crate::family::Families;
 use crate::matrix::Matrix;
 use crate::memory::{array, collected, ensure_room, with_room};
 use crate::nodes::{Block, Measure, with_noise};
@@ -191,16 +192,33 @@ impl Model {
             within: within.collect::<Result<_>>()?,
             name: name.as_deref(),
         };
-        let first = self.shared.model.len();
         let nodes = block.add_to(self.edit()?)?;
-        match (name, &nodes[..]) {
-            (Some(name), &[node]) => drop(self.edit()?.name(node, name)),
-            (Some(name), _) => Arc::make_mut(&mut self.shared)
-                .arrays
-                .push((first..first + count, name)),
-            (None, _) => {}
-        }
-        Ok(Expressions(Storage::Nodes(nodes)))
+        self.named(nodes, name)
+    }
+
+    /// Adds an observation of each of the `values`, with its predictor and its family.
+    fn observe_with(
+        &mut self,
+        values: Given,
+        predictors: &Expressions,
+        families: Families,
+        name: Option<String>,
+    ) -> Result<Expressions> {
+        let nodes =
+            families.add_to(self.edit()?, values.as_array(), predictors, name.as_deref())?;
+        self.named(nodes, name)
+    }
+
+    fn maximise_over(&mut self, nodes: &Expressions) -> Result<()> {
+        let is_flat =
+            |nodes: &&[gdag::Node]| nodes.iter().all(|&node| self.shared.model.is_flat(node));
+        let nodes = nodes
+            .nodes()
+            .filter(is_flat)
+            .ok_or_else(|| invalid("a node must be latent and flat to be maximised over"))?;
+        let model = self.edit()?;
+        nodes.iter().for_each(|&node| model.maximise_over(node));
+        Ok(())
     }
 
     fn constrain(&mut self, expressions: &Expressions, values: Given) -> Result<Expressions> {
@@ -312,6 +330,19 @@ impl Model {
         self.at_current_values()?;
         let job = self.shared.job("Building the model");
         job.run(py, || change(self.edit()?))
+    }
+
+    /// Names the `nodes` that were added last.
+    fn named(&mut self, nodes: Vec<gdag::Node>, name: Option<String>) -> Result<Expressions> {
+        let end = self.shared.model.len();
+        match (name, &nodes[..]) {
+            (Some(name), &[node]) => drop(self.edit()?.name(node, name)),
+            (Some(name), _) => Arc::make_mut(&mut self.shared)
+                .arrays
+                .push((end - nodes.len()..end, name)),
+            (None, _) => {}
+        }
+        Ok(Expressions(Storage::Nodes(nodes)))
     }
 
     fn edit(&mut self) -> Result<&mut gdag::Model> {

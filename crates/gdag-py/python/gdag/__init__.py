@@ -11,6 +11,7 @@ from ._components import Neighbours, Process
 from ._errors import Error
 from ._estimates import Estimates
 from ._expression import Expression, Node, Parameter, concatenate, stack
+from ._family import Family
 from ._figure import Figure
 from ._fitted import Fitted, LeaveOneOut, compare, load
 from ._formula import FormulaSamples, Scores, fit, sample, validate
@@ -36,6 +37,7 @@ __all__ = [
     "Estimates",
     "Exact",
     "Expression",
+    "Family",
     "Figure",
     "Fitted",
     "Flat",

@@ -16,6 +16,7 @@ from ._arrays import Floats, Matrix, Shape, as_shape, count, floats, native_matr
 from ._components import Process
 from ._errors import Error, expect
 from ._expression import Expression, Linear, Node, Parameter, common_shape
+from ._family import Family
 from ._handles import ModelBase
 from ._noise import Flat, Noise, Sd, checked
 from ._prior import Prior
@@ -54,7 +55,7 @@ class Builder(ModelBase):
         self,
         value: ArrayLike,
         mean: Linear,
-        noise: Noise,
+        noise: Noise | Family,
         *,
         coefficients: Coefficients | None = None,
         name: str | None = None,
@@ -62,9 +63,14 @@ class Builder(ModelBase):
         """Adds a node that was seen to be `value`, or an array of the shape of `value`.
 
         A missing value makes its node latent, so that the posterior predicts it. The other
-        arguments are those of `latent`.
+        arguments are those of `latent`. With a `Family` in place of the noise, `mean` is the linear
+        predictor, and a missing value is left out.
         """
         values = floats(value)
+        if isinstance(noise, Family):
+            if coefficients is not None:
+                raise TypeError("observations with a family take no `coefficients`")
+            return self._observe_with(values, mean, noise, name)
         return self._add(values.ravel(), mean, noise, values.shape, coefficients, name)
 
     def constrain(self, expression: Linear, value: ArrayLike) -> Node:
@@ -72,6 +78,10 @@ class Builder(ModelBase):
         held = self._own(expression)
         values = np.broadcast_to(floats(value), held.shape).ravel()
         return Node(self._native.constrain(held._flat, values), held.shape, self._origins)
+
+    def maximise_over(self, nodes: Node) -> None:
+        """Has the likelihood maximised over these flat nodes, which makes a fit ML and not REML."""
+        self._native.maximise_over(self._own(nodes)._flat)
 
     def announce(self, expression: Linear) -> None:
         """Says that the variances of these predictions will be wanted, which makes them cheap."""
@@ -142,6 +152,26 @@ class Builder(ModelBase):
         entries = self._native.correlation_factor(size, self._own(partials)._flat)
         factor = Expression(entries, (size, size), self._origins)
         return scales * (self.latent(0.0, standard, shape=(groups, size), name=name) @ factor.T)
+
+    def _observe_with(
+        self, values: Floats, predictor: Linear, family: Family, name: str | None
+    ) -> Node:
+        def spread(given: Linear) -> _native.Expressions:
+            return self._own(given)._spread(values.shape)
+
+        def numbers(given: ArrayLike) -> Floats:
+            return np.broadcast_to(floats(given), values.shape).ravel()
+
+        families = (
+            family._name,
+            family._link,
+            [spread(argument) for argument in family._arguments],
+            None if family._extra_zeros is None else spread(family._extra_zeros),
+            numbers(family._trials),
+            numbers(family._weight),
+        )
+        nodes = self._native.observe_with(values.ravel(), spread(predictor), families, name)
+        return Node(nodes, values.shape, self._origins)
 
     def _add(
         self,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,12 @@ class Estimates(Stored):
         converged: Whether the estimates are a maximum. If not, they are the best point found.
         convergence: Why the search ended.
         evaluations: How often the likelihood and its gradient were evaluated.
+        approximation: For a model with families, the `method` that integrated the nodes out, the
+            `laplace_shift` and `estimated_error` in standard errors, and whether it is `trusted`.
     """
+
+    # Earlier pickles lack it.
+    approximation: dict[str, Any] | None = None
 
     def __init__(self, parameters: list[str], found: dict[str, Any]) -> None:
         names = pd.Index(parameters)
@@ -40,6 +46,7 @@ class Estimates(Stored):
         self.converged: bool = found["converged"]
         self.convergence: str = found["convergence"]
         self.evaluations: int = found["evaluations"]
+        self.approximation = json.loads(found["approximation"])
 
     def __getitem__(self, parameter: Parameter | str) -> float:
         name = parameter.name if isinstance(parameter, Parameter) else parameter

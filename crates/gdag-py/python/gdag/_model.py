@@ -111,20 +111,23 @@ class Model(Builder):
         return [(lower + margin, upper - margin) for lower, upper in supports]
 
     def maximise_likelihood(
-        self, *, tolerance: float = 1e-6, evaluation_limit: int = 10_000
+        self, *, tolerance: float = 1e-6, evaluation_limit: int = 10_000, laplace: bool = False
     ) -> Estimates:
         """Finds a local maximum of the marginal likelihood within the supports of the priors.
 
         The search starts at the current values and leaves them as they are. It stops once less
         than `tolerance` is left to gain. Failure to converge is no error: see `converged`.
+
+        With families, `laplace` keeps the plain Laplace approximation where the default would
+        correct it. Later posteriors use the approximation that the fit used.
         """
-        return self._maximise(False, tolerance, evaluation_limit)
+        return self._maximise(False, tolerance, evaluation_limit, laplace)
 
     def maximise_posterior(
-        self, *, tolerance: float = 1e-6, evaluation_limit: int = 10_000
+        self, *, tolerance: float = 1e-6, evaluation_limit: int = 10_000, laplace: bool = False
     ) -> Estimates:
         """Like `maximise_likelihood`, for the marginal likelihood times the priors."""
-        return self._maximise(True, tolerance, evaluation_limit)
+        return self._maximise(True, tolerance, evaluation_limit, laplace)
 
     def sample(
         self,
@@ -245,9 +248,11 @@ class Model(Builder):
         native, likelihood, drawn = _native.Posterior.condition(solver, self._native, at, seed)
         return Posterior(self, at, native, likelihood), Draw(self, at, drawn)
 
-    def _maximise(self, with_priors: bool, tolerance: float, evaluation_limit: int) -> Estimates:
-        limit = count(evaluation_limit, "`evaluation_limit`")
-        found = _native.maximise(self._native, self.solver._native, with_priors, tolerance, limit)
+    def _maximise(
+        self, with_priors: bool, tolerance: float, evaluation_limit: int, laplace: bool
+    ) -> Estimates:
+        limit, solver = count(evaluation_limit, "`evaluation_limit`"), self.solver._native
+        found = _native.maximise(self._native, solver, with_priors, tolerance, limit, laplace)
         return Estimates(self._names(), found)
 
     def _update(self, parameter: Parameter, update: Update) -> tuple[int, _native._Update]:

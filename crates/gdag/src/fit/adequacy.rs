@@ -87,6 +87,10 @@ impl fmt::Display for Adequacy {
     }
 }
 
+pub(super) fn is_one_step(model: &Model, shift: f64) -> bool {
+    shift <= ONE_STEP && model.observed_count() > MANY_OBSERVATIONS
+}
+
 /// Measures the error of Laplace's `maximum`, and replaces it by a better one if that is material.
 pub(super) fn correct(
     model: &Model,
@@ -158,10 +162,7 @@ fn try_correcting(
             );
             return Ok(());
         }
-        if shift <= ONE_STEP
-            && model.observed_count() > MANY_OBSERVATIONS
-            && model.admit(&values).is_ok()
-        {
+        if is_one_step(model, shift) && model.admit(&values).is_ok() {
             let error = own_error(model, marginal, maximum)?;
             let gain: f64 = step.iter().zip(&slopes).map(|(a, b)| a * b / 2.0).sum();
             let of_priors =

@@ -1,6 +1,9 @@
 //! Standard errors of nodes that allow for the estimates of the parameters.
 
-use crate::{Error, Estimates, Linear, Model, Node, Posterior, Result, Solver, WarmStart};
+use super::adequacy::is_one_step;
+use crate::{
+    Approximation, Error, Estimates, Linear, Model, Node, Posterior, Result, Solver, WarmStart,
+};
 
 /// Differences step by this share of a standard error.
 const STEP: f64 = 0.02;
@@ -34,9 +37,26 @@ impl Solver {
         estimates: &Estimates,
         nodes: &[L],
     ) -> Result<Vec<f64>> {
-        self.approximation = estimates
-            .approximation()
-            .map_or(self.approximation, |own| own.method);
+        let adequacy = estimates.approximation();
+        let method = adequacy.map_or(self.approximation, |own| own.method);
+        // A correction that took one step has kept the curvature of Laplace's approximation.
+        let is_one_step = adequacy.is_some_and(|own| is_one_step(model, own.laplace_shift));
+        self.approximation = if is_one_step {
+            Approximation::Laplace
+        } else {
+            method
+        };
+        let errors = self.errors_by_differences(model, estimates, nodes);
+        self.approximation = method;
+        errors
+    }
+
+    fn errors_by_differences<L: Linear + Sync>(
+        &mut self,
+        model: &Model,
+        estimates: &Estimates,
+        nodes: &[L],
+    ) -> Result<Vec<f64>> {
         let (values, mut start) = (estimates.values(), estimates.start.clone());
         let mut posterior = self.posterior_pulled(model, values, &mut start, &[])?;
         let means: Vec<f64> = nodes
@@ -103,7 +123,8 @@ impl Solver {
 
     /// The inverse curvature in the fixed effects, if it differs from their covariance. Adding `t'β` to the likelihood moves
     /// their estimates by that inverse times `t`. The posterior's covariance lacks only the curvature of
-    /// the determinant, and serves if it predicts the move for a mixture of all effects.
+    /// the determinant, and serves if it predicts the move for a mixture of all effects. The
+    /// solver must hold the posterior at these `values`.
     fn measured_covariance(
         &mut self,
         model: &Model,
@@ -115,7 +136,7 @@ impl Solver {
             .iter()
             .filter_map(|&node| model.node(node as usize))
             .collect();
-        let mut posterior = self.posterior_pulled(model, values, &mut start.clone(), &[])?;
+        let mut posterior = self.last_posterior(model, false);
         let (centre, variances) = (
             posterior.engine.quadratic.estimates.clone(),
             posterior.variances_of(effects.len(), |i| effects[i])?,

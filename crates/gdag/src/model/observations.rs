@@ -66,14 +66,18 @@ impl Model {
         if !self.owns(&node.into()) {
             return self.refuse(Error::ForeignHandle { node: None });
         }
-        let own = &self.nodes[node.index()];
-        if own.role() != Role::Latent || !own.is_flat() {
+        if !self.is_flat(node) {
             return self.refuse(self.misuse(node, "must be latent and flat to be maximised over"));
         }
         if let Err(place) = self.maximised.binary_search(&node.index) {
             self.maximised.insert(place, node.index);
             self.lineage = Lineage::new();
         }
+    }
+
+    /// Whether `node` is one of this model's latent nodes, and has a flat prior.
+    pub fn is_flat(&self, node: Node) -> bool {
+        self.owns(&node.into()) && !self.is_observed(node) && self.nodes[node.index()].is_flat()
     }
 
     /// Whether the likelihood is [maximised](Self::maximise_over) over any node.

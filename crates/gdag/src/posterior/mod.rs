@@ -10,13 +10,13 @@ mod variances;
 use std::fmt;
 use std::ops::Index;
 
-use gdag_sparse::{DoubleDouble, LANES, NONE, Scalar};
+use gdag_sparse::{DoubleDouble, LANES, NONE, Scalar, parallel};
 use rand::Rng;
 
 use crate::blocks::{Noise, Point};
 use crate::engine::{Determinants, Engine, Request, on_system};
 use crate::model::CONSTANT;
-use crate::rows::{fill, tabulate};
+use crate::rows::{RUN, tabulate};
 use crate::system::Combination;
 use crate::{Accuracy, Draw, Error, Linear, Parameter, Result, Term};
 
@@ -209,11 +209,22 @@ impl Posterior<'_> {
         if draw.values.len() != columns.len() {
             draw.values = vec![0.0; columns.len()];
         }
-        fill(&mut draw.values, |node| match columns[node] {
-            NONE => observed[node],
-            column => {
-                let shift = deviation.map_or(0.0, |deviation| deviation.get(column as usize));
-                means.get::<f64>(column as usize) + shift
+        let runs = draw
+            .values
+            .chunks_mut(RUN)
+            .zip(columns.chunks(RUN).zip(observed.chunks(RUN)));
+        parallel::for_each(runs, |(values, (columns, observed))| {
+            // Local copies stay in registers.
+            let (means, deviation) = (means, deviation);
+            for (value, (&column, &observed)) in values.iter_mut().zip(columns.iter().zip(observed))
+            {
+                *value = match (column, deviation) {
+                    (NONE, _) => observed,
+                    (_, None) => means.get(column as usize),
+                    (_, Some(shift)) => {
+                        means.get::<f64>(column as usize) + shift.get::<f64>(column as usize)
+                    }
+                };
             }
         });
     }

@@ -154,22 +154,22 @@ impl Chunk {
         let mut next = Row::FIRST;
         for &(kind, len, count) in &self.batches {
             macro_rules! batch {
-                ($len:expr) => {{
-                    (next.kind, next.len) = (kind, $len);
+                ($kind:expr, $len:expr) => {{
+                    (next.kind, next.len) = ($kind, $len);
                     for _ in 0..count {
                         visit(next);
                         next.skip(1);
                     }
                 }};
             }
-            match len {
-                1 => batch!(1),
-                2 => batch!(2),
-                3 => batch!(3),
-                4 => batch!(4),
-                5 => batch!(5),
-                6 => batch!(6),
-                _ => batch!(len),
+            match (kind, len) {
+                (Kind::Random, 1) => batch!(Kind::Random, 1),
+                (Kind::Random, 2) => batch!(Kind::Random, 2),
+                (_, 3) => batch!(kind, 3),
+                (_, 4) => batch!(kind, 4),
+                (_, 5) => batch!(kind, 5),
+                (_, 6) => batch!(kind, 6),
+                _ => batch!(kind, len),
             }
         }
     }

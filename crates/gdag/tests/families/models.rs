@@ -126,6 +126,9 @@ pub fn assert_near(what: impl std::fmt::Debug, got: f64, expected: f64, toleranc
     assert!(is_near, "{what:?} is {got}, not {expected}");
 }
 
+/// A group's covariates and values.
+type Readings = Vec<(f64, f64)>;
+
 /// Binary readings, `size` in each of so many `groups`, with random intercepts of this `sd`. Returns the
 /// model, whose parameter is that sd, its fixed effects and each group's covariates and readings.
 pub fn binary_groups(
@@ -133,7 +136,7 @@ pub fn binary_groups(
     size: usize,
     sd: f64,
     seed: u64,
-) -> (Model, [Node; 2], Vec<Vec<(f64, f64)>>) {
+) -> (Model, [Node; 2], Vec<Readings>) {
     let (mut model, mut rng, mut data) = (Model::new(), seeded(seed), Vec::new());
     let spread = model.parameter("sd", Prior::flat_positive());
     let fixed = [model.latent(0.0, Flat), model.latent(0.0, Flat)];
@@ -152,8 +155,8 @@ pub fn binary_groups(
 }
 
 /// Their log likelihood, by the midpoint rule on a fine grid.
-pub fn binary_likelihood(data: &[Vec<(f64, f64)>], [intercept, slope, sd]: [f64; 3]) -> f64 {
-    let of_group = |readings: &Vec<(f64, f64)>| {
+pub fn binary_likelihood(data: &[Readings], [intercept, slope, sd]: [f64; 3]) -> f64 {
+    let of_group = |readings: &Readings| {
         let density = |z: f64| {
             let chance = |&(x, y): &(f64, f64)| {
                 1.0 / (1.0 + ((1.0 - 2.0 * y) * (intercept + slope * x + sd * z)).exp())
