@@ -113,7 +113,7 @@ class Model(Builder):
     def maximise_likelihood(
         self, *, tolerance: float = 1e-6, evaluation_limit: int = 10_000, laplace: bool = False
     ) -> Estimates:
-        """Finds a local maximum of the marginal likelihood within the supports of the priors.
+        """Finds the highest maximum of the marginal likelihood within the supports of the priors.
 
         The search starts at the current values and leaves them as they are. It stops once less
         than `tolerance` is left to gain. Failure to converge is no error: see `converged`.
