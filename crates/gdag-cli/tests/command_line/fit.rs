@@ -129,11 +129,13 @@ fn the_table_reads_like_a_summary() {
         .lines()
         .find(|line| line.starts_with("(Intercept)"))
         .unwrap();
-    assert!(
-        row.split_whitespace()
-            .eq(["(Intercept)", "5.00", "3.00", "-0.88", "10.88", "1.67"]),
-        "{row}"
+    let cells = Vec::from_iter(row.split_whitespace());
+    assert_eq!(
+        [cells[1], cells[2], cells[5], cells[7]],
+        ["5.00", "3.00", "1.67", "1.0"]
     );
+    // Two batches leave one degree of freedom, whose 97.5% quantile is 12.706.
+    assert_within(row, cells[4].parse().unwrap(), 5.0 + 3.0 * 12.706, 0.1);
     let mode =
         folder.json("fit model.csv --formula y~(1|batch) --prior batch_sd=half_normal(scale=1)");
     assert_eq!(mode["method"], "posterior_mode");

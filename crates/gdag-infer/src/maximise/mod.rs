@@ -106,6 +106,7 @@ pub struct Maximum {
     pub lower_maxima: Vec<LowerMaximum>,
     covariance: Vec<Vec<f64>>,
     /// Large steps that the covariance leaves out, each with the reason.
+    #[serde(default)]
     open: Vec<(Standing, Vec<f64>)>,
 }
 

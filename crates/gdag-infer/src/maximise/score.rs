@@ -23,6 +23,7 @@ type Secant = (Vec<f64>, Vec<f64>);
 /// Steps on from `point` while that gains. Returns whether less than `gain` is then left.
 pub(super) fn score(surface: &mut Surface<'_>, mut point: Point, gain: f64) -> Result<bool, Halt> {
     let mut secants: Vec<Secant> = Vec::new();
+    let mut last: Option<Point> = None;
     for _ in 0..STEPS {
         let Some(mut step) = newton_step(&point, &secants, surface.supports, gain) else {
             break;
@@ -30,7 +31,12 @@ pub(super) fn score(surface: &mut Surface<'_>, mut point: Point, gain: f64) -> R
         if step.dot(&point.gradient) / 2.0 < gain {
             return Ok(true);
         }
-        let (mut length, mut next) = (1f64.min(LONGEST_STEP / step.norm_infinity()), None);
+        let length = 1f64.min(LONGEST_STEP / step.norm_infinity());
+        step.iter_mut().for_each(|way| *way *= length);
+        if let Some(last) = &last {
+            leap(&mut step, [last, &point], surface.supports, gain);
+        }
+        let (mut length, mut next) = (1.0, None);
         for _ in 0..3 {
             next = surface
                 .step(&point, length, &step)?
@@ -55,9 +61,36 @@ pub(super) fn score(surface: &mut Surface<'_>, mut point: Point, gain: f64) -> R
         } else {
             secants.push((step, excess));
         }
-        point = next;
+        last = Some(std::mem::replace(&mut point, next));
     }
     Ok(false)
+}
+
+/// Lengthens the `step` of a variance that is plainly vanishing, to where under `gain` is left of it.
+///
+/// Near zero the log density is linear in a variance, so its slope in the logarithm fades by a constant
+/// factor, and each unit step would cost an evaluation in ever harder arithmetic.
+fn leap(step: &mut Vec<f64>, [last, point]: [&Point; 2], supports: &[Support], gain: f64) {
+    let promised = step.dot(&point.gradient);
+    for (index, way) in step.iter_mut().enumerate() {
+        let (slope, moved) = (
+            point.gradient[index],
+            point.position[index] - last.position[index],
+        );
+        // This is 2 for a standard deviation, and 1 for a variance or a precision.
+        let rate = (last.gradient[index] / slope).ln() / (moved * slope.signum());
+        let bend = point
+            .information
+            .as_ref()
+            .map_or(f64::INFINITY, |own| own.get(index, index));
+        // The other parameters must have little left to gain, since they can turn the slope.
+        let is_fading =
+            (0.7..2.6).contains(&rate) && bend < slope.abs() / 3.0 && *way * slope > promised / 3.0;
+        if supports[index] == Support::Positive && is_fading && *way * slope.signum() > LOCAL {
+            let distance = (2.0 * slope.abs() / gain).ln() / rate.round().min(2.0);
+            *way = distance.max(way.abs()).copysign(slope);
+        }
+    }
 }
 
 /// The information, with the curvature of the coordinates wherever that shortens a step.
