@@ -1,8 +1,10 @@
 //! Fields on meshes, smooths and BYM2, as a formula's user sees them.
 
+use std::collections::HashMap;
 use std::fs;
 
-use gdag::Solver;
+use gdag::components::{Correlation, Process};
+use gdag::{Model, Sd, Solver};
 use gdag_formula::{Fitted, Formula, Frame, Graph, Regression};
 
 use crate::{assert_close, assert_refused, build, column, fit, fit_formula, frame, noise};
@@ -252,10 +254,26 @@ fn bym2_takes_penalised_priors() {
     );
 }
 
+/// [`readings`] of a draw of a Matérn field of smoothness 1, which is so much `wider` than high. A sum
+/// of waves would be too smooth between close points.
+fn drawn(count: usize, range: f64, wider: f64) -> (Frame, Vec<f64>) {
+    let ([u, v], mut model) = (places(count + 200), Model::new());
+    let points = Vec::from_iter(u.iter().zip(&v).map(|(u, v)| [u / wider, *v]));
+    let correlation = Correlation::from(range).smoothness(1.0);
+    let process = Process::matern(&mut model, &points, correlation).unwrap();
+    let field = model.field("truth", &process, Sd(1.0)).unwrap();
+    let draw = model.simulate(&mut gdag::seeded(1)).unwrap();
+    let values = u
+        .iter()
+        .zip(field.nodes())
+        .map(|(u, &node)| (u.to_bits(), draw.value(node).unwrap()));
+    let values = HashMap::<_, _>::from_iter(values);
+    readings(count, |u, _| values[&u.to_bits()])
+}
+
 #[test]
 fn matern_estimates_a_smoothness_and_a_direction() {
-    let field = waves(0.3);
-    let (data, _) = readings(1_200, |u, v| field(u / 2.0, v));
+    let (data, _) = drawn(1_200, 0.15, 2.0);
     let fitted = fit(
         "y ~ matern(u, v, smoothness = 'estimate', anisotropic = TRUE)",
         &data,
@@ -267,7 +285,7 @@ fn matern_estimates_a_smoothness_and_a_direction() {
 
 #[test]
 fn many_points_are_estimated_from_their_readings_alone_and_still_predicted() {
-    let (data, truth) = readings(20_000, waves(0.1));
+    let (data, truth) = drawn(20_000, 0.1, 1.0);
     let mut fitted = fit("y ~ u + matern(u, v, smoothness = 1)", &data);
     assert!(fitted.summary().notes.concat().contains("each reading"));
     assert_close(estimate(&fitted, "matern_u_v_range"), 0.1, 0.02);
