@@ -7,7 +7,7 @@ import math
 import os
 from collections.abc import Sequence
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,9 @@ from ._figure import Figure
 from ._problem import Problem
 from ._solver import Solver
 from ._stored import Stored
+
+if TYPE_CHECKING:
+    from ._native import Formula, Frame, _Answered
 
 
 class LeaveOneOut(NamedTuple):
@@ -99,8 +102,10 @@ class Fitted(Stored, Answers):
     def residuals(self) -> pd.Series[float]:
         """The response, after any transformation, less its `fitted` value or its expectation."""
         if self.to_dict().get("link", "identity") != "identity":
-            return (self._native.response() - self.predict()["response"]).rename("residual")
-        return (-self.fitted + self._native.response()).rename("residual")
+            expected: pd.Series[float] = self.predict()["response"]
+        else:
+            expected = self.fitted
+        return (-expected + self._native.response()).rename("residual")
 
     @cached_property
     def components(self) -> dict[str, pd.DataFrame]:
@@ -156,7 +161,7 @@ class Fitted(Stored, Answers):
         return pd.DataFrame(rows, list(hypotheses), dtype=float)
 
     def profile(self, *names: str) -> pd.DataFrame:
-        """The `lower` and `upper` end of the 95% profile interval of these parameters, or of all."""
+        """The `lower` and `upper` end of the 95% profile interval of these or all parameters."""
         chosen = list(names or self.parameters.index)
         return pd.DataFrame(map(self._native.profile, chosen), chosen, ["lower", "upper"])
 
@@ -171,10 +176,10 @@ class Fitted(Stored, Answers):
     def _is_legacy(self) -> bool:
         return self._saved is None and "_native" not in vars(self)
 
-    def _formula(self) -> _native.Formula:
+    def _formula(self) -> Formula:
         return self._problem.formula if self._is_legacy() else self._native.formula()
 
-    def _answer(self, new: _native.Frame | None, query: str) -> _native._Answered:
+    def _answer(self, new: Frame | None, query: str) -> _Answered:
         if not self._is_legacy():
             return self._native.answer(new, query)
         problem = self._problem
