@@ -1,5 +1,7 @@
 //! The vectors that passes read and write, and reductions over them in a fixed order.
 
+use std::ops::DerefMut;
+
 use gdag_sparse::{Buffer, DoubleDouble, Scalar, parallel};
 
 use crate::Result;
@@ -7,15 +9,27 @@ use crate::rows::{Scatter, runs};
 
 /// `N` arrays side by side that rows add into, with the spill slots that this takes.
 pub(crate) struct Sums<T, const N: usize> {
-    values: Buffer<T>,
-    spill: Buffer<T>,
+    values: Array<T>,
+    spill: Array<T>,
+}
+
+/// Mapping its own pages would cost an array below so many bytes more than a pass over it.
+const SMALL: usize = 1 << 16;
+
+type Array<T> = Box<dyn DerefMut<Target = [T]> + Send + Sync>;
+
+fn zeroed<T: Scalar>(len: usize) -> Result<Array<T>> {
+    Ok(match len < SMALL / size_of::<T>() {
+        true => Box::new(vec![T::ZERO; len]),
+        false => Box::new(Buffer::zeroed(len)?),
+    })
 }
 
 impl<T: Scalar, const N: usize> Sums<T, N> {
     pub fn new(len: usize, scatter: &Scatter) -> Result<Self> {
         Ok(Self {
-            values: Buffer::zeroed(len * N)?,
-            spill: Buffer::zeroed(scatter.spill_len() * N)?,
+            values: zeroed(len * N)?,
+            spill: zeroed(scatter.spill_len() * N)?,
         })
     }
 
