@@ -10,6 +10,7 @@ mod package;
 mod portability;
 mod precision;
 mod python;
+mod r;
 mod samplers;
 mod scale;
 mod simulate;
@@ -44,6 +45,8 @@ enum Task {
     Cluster(cluster::Options),
     /// Build the Python package in an environment of its own, and test it
     Python(python::Options),
+    /// Build the R package in an environment of its own, and check it
+    R(r::Options),
     /// Package the crates, then depend on them and install the command outside the checkout
     Package(package::Options),
     /// Run the cases on emulated processors: with AVX2 alone, and with no wide vectors
@@ -67,6 +70,7 @@ fn main() -> anyhow::Result<()> {
         Task::Precision(options) => precision::run(&options),
         Task::Cluster(options) => cluster::run(&options),
         Task::Python(options) => python::run(&options),
+        Task::R(options) => r::run(&options),
         Task::Operations(options) => operations::run(&options),
         Task::Package(options) => package::run(&options),
         Task::Processors(options) => portability::processors(&options),

@@ -21,7 +21,7 @@ pub use fitted::{
     LeaveOneOut, Method, ParameterEstimate, SecondMaximum, Status, Summary,
 };
 pub use formula::Formula;
-pub use frame::{Column, Frame};
+pub use frame::{Column, Frame, Vocabulary};
 pub use gdag_table::{Error, NodeTable, Result, Row, Table, draws, matrix, read_file};
 pub use layout::{Coordinate, Graph, Values};
 pub use prediction::{Answer, Columns, GroupAnswer, Places, Prediction, Query, Scores, Target};

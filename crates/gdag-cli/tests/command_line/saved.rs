@@ -80,3 +80,12 @@ fn a_stored_fit_gives_its_stored_predictions() {
         assert_within(column, found, stored, 1e-7);
     }
 }
+
+#[test]
+fn a_spreadsheets_error_is_no_group() {
+    let folder = Folder::with_model("g,y\na,1\n#REF!,2\na,3\nb,5\n");
+    assert_mentions(
+        &folder.fail("fit model.csv --formula y~(1|g)", 1),
+        &["line 3", "#REF!"],
+    );
+}

@@ -101,6 +101,27 @@ impl Coding {
 
     /// The design of the rows of `frame`, and those that have a level which no observed row has.
     pub fn rows(&self, frame: &Frame) -> Result<(ByRow, Vec<usize>)> {
+        let (mut columns, unseen) = self.columns_of(frame)?;
+        for &(index, _, mean) in &self.centres {
+            columns[index].vector.lower(mean);
+        }
+        let vectors = columns.iter().map(|column| &column.vector).enumerate();
+        Ok((ByRow::new(vectors, frame.len()), unseen))
+    }
+
+    /// The named columns of `frame`, dense and not centred. A row with an unseen level is NaN.
+    pub fn matrix(&self, frame: &Frame) -> Result<Vec<(String, Vec<f64>)>> {
+        let (columns, unseen) = self.columns_of(frame)?;
+        memory::ensure_room(columns.len().saturating_mul(frame.len() * size_of::<f64>()))?;
+        let dense = |column: DesignColumn| {
+            let mut values = column.vector.to_dense(frame.len());
+            unseen.iter().for_each(|&row| values[row] = f64::NAN);
+            (column.name, values)
+        };
+        Ok(columns.into_iter().map(dense).collect())
+    }
+
+    fn columns_of(&self, frame: &Frame) -> Result<(Vec<DesignColumn>, Vec<usize>)> {
         let (mut variables, mut unseen) = (HashMap::default(), Vec::new());
         for index in self.expansion.used_indices() {
             let syntax = &self.expansion.variables[index];
@@ -115,12 +136,7 @@ impl Coding {
             unseen.extend((0..frame.len()).filter(|&row| factor.codes[row] == Factor::MISSING));
             variables.insert(index, Variable::Factor(factor));
         }
-        let mut columns = self.columns(&variables, frame.len())?;
-        for &(index, _, mean) in &self.centres {
-            columns[index].vector.lower(mean);
-        }
-        let vectors = columns.iter().map(|column| &column.vector).enumerate();
-        Ok((ByRow::new(vectors, frame.len()), unseen))
+        Ok((self.columns(&variables, frame.len())?, unseen))
     }
 
     fn columns(

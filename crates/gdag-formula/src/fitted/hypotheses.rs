@@ -62,6 +62,28 @@ impl Fitted {
             .remove(0))
     }
 
+    /// [`Self::contrast`], from a weight for each fixed effect in the order of the summary.
+    ///
+    /// # Errors
+    /// If there is another number of `weights`, or the solver fails.
+    pub fn contrast_of(&mut self, weights: &[f64]) -> Result<FixedEstimate> {
+        let effects = self.regression.fixed_effects();
+        if weights.len() != effects.len() {
+            let (found, expected) = (weights.len(), effects.len());
+            return Err(Error::Data(format!(
+                "there are {found} weights for {expected} fixed effects"
+            )));
+        }
+        let terms = effects
+            .iter()
+            .zip(weights)
+            .filter(|(_, weight)| **weight != 0.0);
+        let sum = terms.fold(Expression::from(0.0), |sum, (effect, &weight)| {
+            sum + effect.value.clone() * weight
+        });
+        Ok(self.inference().estimate(&[""], &[sum])?.0.remove(0))
+    }
+
     /// Tests that all effects of a term, such as `diet`, are zero; or that a list of
     /// [contrasts](Self::contrast) are, such as `dietB, dietC = 2 * day`.
     ///

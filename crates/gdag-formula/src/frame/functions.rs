@@ -51,6 +51,28 @@ const OTHER_FUNCTIONS: [&str; 18] = [
 /// What mgcv and splines call a smooth function of a covariate.
 const SMOOTHS: [&str; 5] = ["s", "te", "ns", "bs", "gp"];
 
+/// The functions that a formula may call, for a binding that evaluates any others itself.
+#[derive(Clone, Debug, serde::Serialize)]
+#[non_exhaustive]
+pub struct Vocabulary {
+    /// Those that make a series, a smooth or a field.
+    pub terms: Vec<&'static str>,
+    /// Those of plain numbers.
+    pub functions: Vec<&'static str>,
+}
+
+impl crate::Formula {
+    /// The functions that it may call.
+    pub fn vocabulary() -> Vocabulary {
+        let others = ["I", "log", "pmin", "pmax", "scale", "poly", "factor"];
+        let functions = ELEMENTWISE.iter().map(|own| own.0).chain(others).collect();
+        Vocabulary {
+            terms: PROCESSES.into(),
+            functions,
+        }
+    }
+}
+
 /// The label that `relevel` puts first.
 #[derive(Clone)]
 struct Baseline(String);

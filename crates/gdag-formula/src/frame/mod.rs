@@ -28,6 +28,7 @@ use crate::formula::{Syntax, folded};
 use crate::{Error, Graph, Result};
 
 pub use self::column::Column;
+pub use self::functions::Vocabulary;
 
 pub(crate) use self::column::Cells;
 pub(crate) use self::factor::{Factor, FactorBuilder, label_of};

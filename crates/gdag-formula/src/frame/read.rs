@@ -8,6 +8,9 @@ use super::{Cells, Frame, Origin};
 use crate::table::{is_missing, parse_number};
 use crate::{Error, Formula, Result, Row, Table, memory};
 
+/// They would otherwise be the label of a group.
+const SPREADSHEET_ERRORS: [&str; 5] = ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"];
+
 /// Consecutive rows of the columns that are read.
 #[derive(Default)]
 struct Block {
@@ -146,6 +149,12 @@ impl Block {
         for ((numbers, labels), column) in self.columns.iter_mut().zip(wanted) {
             let text = row.text(column.position);
             if column.is_text {
+                if text.starts_with('#') && SPREADSHEET_ERRORS.contains(&text) {
+                    let problem = format!(
+                        "`{text}` is a spreadsheet's error; correct the cell, or leave it empty"
+                    );
+                    return Err(Error::on_line(row.line(), problem));
+                }
                 let label = (!is_missing(text) && !matches!(text, "NaN" | "nan")).then_some(text);
                 if labels.push(label)
                     && parse_number(text).is_some()

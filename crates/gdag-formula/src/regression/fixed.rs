@@ -14,7 +14,7 @@ pub struct FixedEffect {
     /// The coefficient, in terms of the model's nodes.
     pub value: Expression,
     /// The variables whose interaction it belongs to.
-    pub(crate) term: Vec<String>,
+    pub term: Vec<String>,
     pub(crate) least_squares: f64,
 }
 

@@ -7,6 +7,7 @@ mod dependences;
 mod effects;
 mod fields;
 mod fixed;
+mod matrix;
 mod meshes;
 mod moments;
 mod observations;

@@ -1,0 +1,43 @@
+# Calls into Rust, and the conditions that come back.
+
+refuse <- function(...) {
+  stop(errorCondition(paste0(...), class = "gdag_error"))
+}
+
+native <- function(operation, ...) {
+  job <- list(
+    threads = getOption("gdag.threads", 0),
+    progress = getOption("gdag.progress", interactive())
+  )
+  result <- .Call(gdag_dispatch, operation, list(job = job, ...))
+  if (inherits(result, "gdag_failure")) refuse(unclass(result))
+  result
+}
+
+# A pointer does not survive saveRDS(), so the saved fit beside it is opened when it is next needed.
+handle <- function(fit) {
+  cache <- fit$cache
+  if (!native("is_open", handle = cache$handle)) {
+    cache$handle <- native("open", saved = fit$saved)$handle
+  }
+  cache$handle
+}
+
+ask <- function(fit, question, ...) {
+  native(question, handle = handle(fit), ...)
+}
+
+# Records with the same fields as the rows of a data frame.
+as_table <- function(records, fields) {
+  column <- function(field) unlist(lapply(records, `[[`, field), use.names = FALSE) %||% numeric()
+  data.frame(sapply(fields, column, simplify = FALSE), row.names = names(records))
+}
+
+# R's generator picks the seed, so that set.seed() decides the draws.
+as_seed <- function(seed) {
+  seed %||% sample.int(.Machine$integer.max, 1)
+}
+
+refuse_others <- function(...) {
+  if (...length()) refuse("unknown argument: ", toString(...names() %||% "one without a name"))
+}

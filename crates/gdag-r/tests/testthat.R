@@ -1,0 +1,2 @@
+library(gdag)
+testthat::test_check("gdag")

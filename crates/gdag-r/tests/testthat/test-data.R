@@ -1,0 +1,58 @@
+test_that("names are found in the formula's environment, and misspelt ones are corrected", {
+  data <- grouped()
+  local_fit <- function(response, covariate, degree) gdag(response ~ poly(covariate, degree))
+  expect_equal(fitted(local_fit(data$y, data$x, 2)), fitted(lm(y ~ poly(x, 2), data)))
+  expect_equal(coef(gdag(y ~ ., tibble::as_tibble(data[c(1, 4, 6)]))), coef(lm(y ~ x + dose, data)))
+  expect_error(gdag(y ~ doses, data), "did you mean `dose`", class = "gdag_error")
+  expect_error(gdag(y ~ x, data, quasipoisson), "no family", class = "gdag_error")
+  expect_error(predict(gdag(y ~ x + w, data), data["w"]), "`x`", class = "gdag_error")
+  expect_error(predict(gdag(y ~ rank(x), data), data[1:5, ]), "one row", class = "gdag_error")
+})
+
+test_that("a row without a response is predicted, and one without a predictor is left out", {
+  data <- grouped()
+  data$y[2] <- data$dose[3] <- NA
+  data$`is large` <- ifelse(seq_len(240) == 4, NA, data$x > 3)
+  fit <- gdag(y ~ dose + `is large`, data)
+  peer <- lm(y ~ dose + `is large`, data)
+  expect_equal(coef(fit), coef(peer))
+  expect_equal(nobs(fit), 237)
+  expect_equal(predict(fit), predict(peer, data))
+})
+
+test_that("dates and times keep their calendar", {
+  set.seed(2)
+  data <- data.frame(step = c(1:30, 41:70), y = cumsum(rnorm(60)))
+  data$day <- as.Date("2020-02-20") + data$step
+  data$time <- as.POSIXct(paste(data$day, "23:30"), "America/New_York")
+  plain <- gdag(y ~ ar1(step), data)
+  expect_equal(logLik(gdag(y ~ ar1(day), data)), logLik(plain))
+  zoned <- gdag(y ~ ar1(time), data)
+  expect_equal(logLik(zoned), logLik(plain))
+  later <- data.frame(time = as.POSIXct(as.numeric(data$time[60]) + 86400, "Asia/Tokyo"))
+  expect_equal(predict(zoned, later), predict(plain, list(step = 71)), tolerance = 1e-5)
+  expect_equal(ranef(gdag(y ~ ar1(day), data))[[1]]$day[1], data$day[1])
+})
+
+test_that("points stand for their coordinates, in any reference system", {
+  set.seed(3)
+  data <- data.frame(lon = runif(80, 5, 9), lat = runif(80, 50, 53))
+  data$y <- sin(2 * data$lon) + cos(2 * data$lat) + rnorm(80, sd = 0.2)
+  points <- sf::st_as_sf(data, coords = c("lon", "lat"), crs = 4326)
+  fit <- gdag(y ~ matern(geometry), points)
+  expect_equal(logLik(fit), logLik(gdag(y ~ matern(lon, lat), data)))
+  projected <- sf::st_transform(points[1:4, ], 3035)
+  expect_equal(predict(fit, projected), fitted(fit)[1:4], tolerance = 1e-4)
+})
+
+test_that("a graph may be a matrix or a list, and its regions positions or labels", {
+  data <- grouped()
+  data$index <- as.integer(factor(data$g))
+  adjacency <- Matrix::bandSparse(12, k = 1, symmetric = TRUE)
+  expected <- logLik(gdag(y ~ besag(index, graph = adjacency), data))
+  map <- structure(lapply(1:12, function(at) intersect(at + c(-1, 1), 1:12)), class = "nb")
+  map <- structure(map, region.id = 0:11)
+  expect_equal(logLik(gdag(y ~ besag(index, map), data)), expected)
+  expect_equal(logLik(gdag(y ~ besag(index - 1, map), data)), expected)
+  expect_error(gdag(y ~ besag(index, map), data[data$index < 12, ]), "positions")
+})
