@@ -28,8 +28,8 @@ pub(crate) enum Scale {
 }
 
 impl MeshTerm {
-    /// With `scales = 2`, this is the short-range field.
-    pub(super) fn spde(call: &Syntax) -> Result<Self> {
+    /// With any footprint. With `scales = 2`, this is the short-range field.
+    pub(super) fn spde(call: &Syntax) -> Result<(Self, Option<Syntax>)> {
         let optional = [
             "mesh",
             "edge",
@@ -37,15 +37,17 @@ impl MeshTerm {
             "sphere",
             "scales",
             "anisotropic",
+            "footprint",
         ];
-        let (axes, [mesh, edge, boundary, sphere, scales, anisotropic]) =
+        let (axes, [mesh, edge, boundary, sphere, scales, anisotropic, footprint]) =
             call.arguments(["x", "y"], optional)?;
         let scales = scales.map_or(Ok(1), |scales| scales.count(1, 2))?;
-        Ok(Self {
+        let term = Self {
             scale: (scales == 2).then_some(Scale::Short),
             is_anisotropic: anisotropic.map_or(Ok(false), Syntax::flag)?,
             ..Self::new(axes, [mesh, edge, boundary, sphere])?
-        })
+        };
+        Ok((term, footprint.cloned()))
     }
 
     pub(super) fn diffusion(call: &Syntax) -> Result<Self> {

@@ -30,6 +30,8 @@ const KNOTS: usize = 40;
 pub(crate) struct ProcessTerm {
     pub syntax: Syntax,
     pub family: Family,
+    /// What a row is the mean over: the last time of its period, or the side of its footprint.
+    pub extent: Option<Syntax>,
 }
 
 #[derive(Clone, Debug)]
@@ -102,30 +104,36 @@ impl ProcessTerm {
     }
 
     fn new(call: &Syntax) -> Result<Option<Self>> {
-        let series = |time, step, dynamics| Family::Series {
-            time: Axis::new(time, step),
-            dynamics,
+        let mut extent = None;
+        let mut series = |time, [step, until]: [Option<&Syntax>; 2], dynamics| {
+            extent = until.cloned();
+            Family::Series {
+                time: Axis::new(time, step),
+                dynamics,
+            }
         };
         let family = match call.function() {
             Some("iid") => independent(call)?,
             Some(name @ ("ar1" | "rw1" | "rw2")) => {
-                let ([time], [step]) = call.arguments(["time"], ["step"])?;
+                let ([time], settings) = call.arguments(["time"], ["step", "until"])?;
                 let dynamics = match name {
                     "ar1" => Dynamics::Autoregression { order: 1 },
                     "rw1" => Dynamics::RandomWalk { order: 1 },
                     _ => Dynamics::RandomWalk { order: 2 },
                 };
-                series(time, step, dynamics)
+                series(time, settings, dynamics)
             }
             Some("ar") => {
-                let ([time, order], [step]) = call.arguments(["time", "order"], ["step"])?;
+                let ([time, order], settings) =
+                    call.arguments(["time", "order"], ["step", "until"])?;
                 let order = order.count(1, 50)?;
-                series(time, step, Dynamics::Autoregression { order })
+                series(time, settings, Dynamics::Autoregression { order })
             }
             Some("seasonal") => {
-                let ([time, period], [step]) = call.arguments(["time", "period"], ["step"])?;
+                let ([time, period], settings) =
+                    call.arguments(["time", "period"], ["step", "until"])?;
                 let period = period.count(2, 10_000)?;
-                series(time, step, Dynamics::Seasonal { period })
+                series(time, settings, Dynamics::Seasonal { period })
             }
             Some(name @ ("besag" | "car" | "bym2")) => {
                 let ([region, graph], [islands]) =
@@ -148,13 +156,21 @@ impl ProcessTerm {
                 Family::Star { axes: axes.into() }
             }
             Some("matern") => Family::Matern(PointsTerm::new(call)?),
-            Some("spde") => Family::Mesh(MeshTerm::spde(call)?.into()),
+            Some("spde") => {
+                let (term, footprint) = MeshTerm::spde(call)?;
+                extent = footprint;
+                Family::Mesh(term.into())
+            }
             Some("diffusion") => Family::Mesh(MeshTerm::diffusion(call)?.into()),
             Some("s") => smooth(call)?,
             _ => return Ok(None),
         };
         let syntax = call.clone();
-        let term = Self { syntax, family };
+        let term = Self {
+            syntax,
+            family,
+            extent,
+        };
         // Other packages group a series with a bar, which here would be a logical "or".
         for coordinate in term.coordinates() {
             if let Kind::Chain(time, rest) = &coordinate.kind

@@ -65,7 +65,8 @@ impl Terms {
             .map(|term| Vec::from_iter(term.coefficients.used().into_iter().chain(&term.groups)));
         let fields = self.fields.iter().map(|term| {
             let coordinates = term.processes.iter().flat_map(ProcessTerm::coordinates);
-            Vec::from_iter(coordinates.chain(&term.multipliers))
+            let extents = term.processes.iter().flat_map(|process| &process.extent);
+            Vec::from_iter(coordinates.chain(extents).chain(&term.multipliers))
         });
         let random = effects.chain(fields).enumerate();
         let mut all = self.fixed.used();

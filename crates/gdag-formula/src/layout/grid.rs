@@ -4,7 +4,7 @@ use super::packed::packed_calendar;
 use super::spacing::{Irregular, Spacing};
 use super::unit::{Unit, natural_unit, read_step};
 use super::{Coordinate, Values};
-use crate::formula::Axis;
+use crate::formula::{Axis, Syntax};
 use crate::frame::{Cells, DAY, Factor, Frame};
 use crate::{Error, Result};
 
@@ -28,7 +28,7 @@ pub(crate) struct Grid {
 impl Grid {
     /// The grid, and the index among its steps of each row.
     pub fn new(axis: &Axis, frame: &Frame) -> Result<(Self, Vec<u32>)> {
-        let (values, own_unit) = values(axis, frame)?;
+        let (values, own_unit) = values(&axis.column, frame)?;
         let distinct = Factor::distinct(&values);
         let given = axis.step.as_ref().map(|step| read_step(step, own_unit));
         let (unit, step) = match (given.transpose()?, own_unit) {
@@ -104,6 +104,11 @@ impl Grid {
 
     /// The step of each row of `frame`, which has a fraction if the row is off the grid.
     pub fn locate(&self, frame: &Frame) -> Result<Vec<f64>> {
+        self.locate_column(&self.axis.column, frame)
+    }
+
+    /// The same for another `column` in the same units.
+    pub fn locate_column(&self, column: &Syntax, frame: &Frame) -> Result<Vec<f64>> {
         let locate = |value: f64| {
             // A rounded step drifts, so the count starts from the nearest earlier value.
             let from = self.values.partition_point(|&own| own <= value).max(1) - 1;
@@ -113,11 +118,7 @@ impl Grid {
             let is_whole = (steps - steps.round()).abs() <= self.slack;
             self.steps[from] as f64 + if is_whole { steps.round() } else { steps }
         };
-        Ok(values(&self.axis, frame)?
-            .0
-            .into_iter()
-            .map(locate)
-            .collect())
+        Ok(values(column, frame)?.0.into_iter().map(locate).collect())
     }
 
     /// The column's values at these `steps`.
@@ -145,10 +146,10 @@ impl Grid {
 }
 
 /// The column's values, with the unit in which a plain `step` counts.
-fn values(axis: &Axis, frame: &Frame) -> Result<(Vec<f64>, Unit)> {
-    Ok(match &*frame.position_along(&axis.column)? {
+fn values(column: &Syntax, frame: &Frame) -> Result<(Vec<f64>, Unit)> {
+    Ok(match &*frame.position_along(column)? {
         Cells::Times(times) if times.counts_months => (times.local.clone(), Unit::Months),
-        Cells::Times(times) => (frame.seconds(times, &axis.column)?, Unit::Seconds(DAY)),
+        Cells::Times(times) => (frame.seconds(times, column)?, Unit::Seconds(DAY)),
         numbers => (numbers.values().to_vec(), Unit::Numbers),
     })
 }

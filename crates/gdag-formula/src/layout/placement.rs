@@ -21,6 +21,15 @@ impl From<Vec<u32>> for Placement {
 }
 
 impl Placement {
+    /// From the weights of each row, which zeros make equally many.
+    pub fn padded<'a>(rows: impl Iterator<Item = &'a Vec<(usize, f64)>> + Clone) -> Self {
+        let width = rows.clone().map(Vec::len).max().unwrap_or(1);
+        let pad = |own: &'a Vec<(usize, f64)>| {
+            (0..width).map(move |at| own.get(at).copied().unwrap_or((own[0].0, 0.0)))
+        };
+        Self::gather(width, rows.flat_map(pad), width > 1)
+    }
+
     pub fn rows(&self) -> usize {
         self.offsets.len() / self.width
     }

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use gdag::components::{Extension, Process};
 use gdag::{Model, Parameter};
 
+use super::means::{Means, Over, last_steps};
 use super::spacing::median_gap;
 use super::{Dimension, Grid, Layout, Marginal, Number, Placed, Site, Tuning, only, whole};
-use crate::formula::Dynamics;
+use crate::formula::{Dynamics, Syntax};
 use crate::frame::Factor;
 use crate::{Error, Frame, Result};
 
@@ -47,6 +48,32 @@ impl Series {
         };
         let (series, offsets) = empty.holding(&steps);
         Ok((series, offsets.into()))
+    }
+
+    /// The same, where each row is the mean from its own step `until` another.
+    pub fn place_periods(
+        grid: Grid,
+        until: &Syntax,
+        dynamics: Dynamics,
+        partials: Vec<Parameter>,
+        frame: &Frame,
+    ) -> Result<Placed> {
+        let last = last_steps(&grid, until, frame)?
+            .into_iter()
+            .fold(0.0, f64::max);
+        if last > FURTHEST as f64 {
+            return Err(until.error(format!(
+                "the periods span {last} steps; correct any stray value, or set a coarser `step =`"
+            )));
+        }
+        let (grid, steps) = (Arc::new(grid), (0..=last as i64).collect());
+        let series = Self {
+            grid: grid.clone(),
+            dynamics,
+            partials,
+            steps,
+        };
+        Means::place(Arc::new(series), until, Over::Periods(grid), frame)
     }
 
     /// The shortest series that has these `steps`, and the offset of each.

@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 use std::sync::Arc;
 
 use gdag::components::{Extension, Process};
-use gdag::mesh::{Location, Mesh, Point, Region};
+use gdag::mesh::{Location, Mesh, Point, Region, Surface};
 use gdag::{Model, Parameter};
 
 use super::meshing::Meshing;
@@ -23,6 +23,9 @@ const FINEST_SHARE: f64 = 0.25;
 const WORTHWHILE: f64 = 0.75;
 /// A triangle of a made mesh is in the margin if its edge is so many times the usual one.
 const MARGIN: f64 = 1.3;
+/// A footprint is the mean of so many points along each edge, and along each of its sides at most.
+const POINTS_PER_EDGE: f64 = 3.0;
+const MOST_POINTS_ACROSS: usize = 60;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Triangles {
@@ -94,13 +97,32 @@ impl Triangles {
             range,
         };
         let weights = Vec::from_iter(locations.iter().map(|own| triangles.weigh(own)));
-        let width = weights.iter().map(Vec::len).max().unwrap_or(1);
-        let entries = distinct.codes.iter().flat_map(|&code| {
-            let own = &weights[code as usize];
-            (0..width).map(move |corner| own.get(corner).copied().unwrap_or((own[0].0, 0.0)))
+        let rows = distinct.codes.iter().map(|&code| &weights[code as usize]);
+        Ok((triangles, Placement::padded(rows)))
+    }
+
+    /// The weights at even points of the square with this `side` around `site`. Those outside the mesh
+    /// are left out, as land is from a footprint at sea.
+    pub(super) fn across(&self, site: &Site, side: f64) -> Vec<Vec<(usize, f64)>> {
+        let [x, y] = self.space.point(site);
+        let units = match self.mesh.surface() {
+            Surface::Sphere { radius } => {
+                [y.to_radians().cos(), 1.0].map(|share| share * radius.to_radians())
+            }
+            _ => [1.0; 2],
+        };
+        let count =
+            ((POINTS_PER_EDGE * side / self.edge).ceil() as usize).clamp(1, MOST_POINTS_ACROSS);
+        let offset = |index: usize| side * ((index as f64 + 0.5) / count as f64 - 0.5);
+        let points = (0..count * count).map(|at| {
+            [
+                x + offset(at % count) / units[0],
+                y + offset(at / count) / units[1],
+            ]
         });
-        let placement = Placement::gather(width, entries, width > 1);
-        Ok((triangles, placement))
+        points
+            .filter_map(|point| Some(self.mesh.locate(point)?.weights.to_vec()))
+            .collect()
     }
 
     /// The shortest range that the mesh resolves.

@@ -161,6 +161,7 @@ impl Component {
     pub(super) fn for_each_term(&self, row: usize, visit: &mut impl FnMut(Term)) {
         for (cell, weight) in self.placement.of(row) {
             match &self.nodes {
+                Nodes::Field(_) if weight == 0.0 && self.placement.width > 1 => {}
                 Nodes::Field(field) => visit(field.nodes[cell] * weight),
                 Nodes::Effects(own) if own.covariates.is_empty() => visit(own.effects.of(cell)),
                 Nodes::Effects(own) => {

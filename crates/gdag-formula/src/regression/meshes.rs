@@ -9,7 +9,7 @@ use super::component::Nodes;
 use super::{Builder, Component, Link, Regression};
 use crate::Result;
 use crate::formula::{FieldTerm, MeshTerm, ProcessTerm, Scale};
-use crate::layout::{Diffusion, Layout, Placed, Space, Triangles};
+use crate::layout::{Diffusion, Layout, Means, Placed, Space, Triangles};
 
 /// A short-range field starts at so many edges, or at this share of the points' extent.
 const SHORT_START: (f64, f64) = (8.0, 0.07);
@@ -49,6 +49,9 @@ impl Builder<'_> {
             .caution_within(range, 0.0..triangles.shortest_range(), state);
         if term.is_anisotropic {
             triangles.stretch = Some(self.stretch(call)?);
+        }
+        if let Some(side) = &call.extent {
+            return Means::over_footprints(triangles, side, self.frame);
         }
         let Some(times) = times else {
             return Ok((Arc::new(triangles), placement));

@@ -72,7 +72,10 @@ impl Builder<'_> {
             }
             _ => Vec::new(),
         };
-        Series::place(grid, &indices, dynamics, partials)
+        match &term.extent {
+            Some(until) => Series::place_periods(grid, until, dynamics, partials, self.frame),
+            None => Series::place(grid, &indices, dynamics, partials),
+        }
     }
 
     /// The grid of a process whose values depend on so many earlier ones.

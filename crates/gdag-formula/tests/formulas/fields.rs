@@ -296,3 +296,88 @@ fn many_points_are_estimated_from_their_readings_alone_and_still_predicted() {
     let square = |row: usize| ((rows.means[row] - truth[20_000 + row]) / rows.sds[row]).powi(2);
     assert_close((0..200).map(square).sum::<f64>() / 200.0, 1.0, 0.3);
 }
+
+#[test]
+fn means_over_periods_have_the_dense_likelihood_and_split_into_their_steps() {
+    // Periods of one to four steps, with a gap after every fifth.
+    let first = column(40, |row| {
+        (row / 4 * 10 + [0, 1, 3, 6][row % 4] + row / 5) as f64
+    });
+    let last = column(40, |row| first[row] + (row % 4) as f64);
+    let y = column(40, |row| (first[row] / 9.0).sin() + 0.2 * noise(1, 40)[row]);
+    let mut fitted = fit(
+        "y ~ ar1(first, until = last)",
+        &frame(&[("first", &first), ("last", &last), ("y", &y)]),
+    );
+    let [sd, rho, noise] =
+        ["ar1_first_sd", "ar1_first_rho", "residual_sd"].map(|name| estimate(&fitted, name));
+    let steps = |row: usize| first[row] as i32..=last[row] as i32;
+    let covariance = |i: usize, j: usize| {
+        let sum: f64 = steps(i)
+            .flat_map(|a| steps(j).map(move |b| rho.powi((a - b).abs())))
+            .sum();
+        sd * sd * sum / (steps(i).count() * steps(j).count()) as f64
+            + f64::from(i == j) * noise * noise
+    };
+    // Eliminating each row from the covariance, bordered by the intercept and the response.
+    let mut matrix = Vec::from_iter((0..42).map(|i: usize| {
+        column(42, |j| match (i.min(j), i.max(j)) {
+            (40.., _) => 0.0,
+            (_, 40) => 1.0,
+            (row, 41) => y[row],
+            _ => covariance(i, j),
+        })
+    }));
+    let mut log_determinant = 0.0;
+    for pivot in 0..41 {
+        let own = matrix[pivot].clone();
+        log_determinant += own[pivot].abs().ln();
+        for row in &mut matrix[pivot + 1..] {
+            let factor = row[pivot] / own[pivot];
+            row.iter_mut()
+                .zip(&own)
+                .for_each(|(entry, own)| *entry -= factor * own);
+        }
+    }
+    let expected = -(39.0 * std::f64::consts::TAU.ln() + log_determinant - matrix[41][41]) / 2.0;
+    assert_close(fitted.summary().log_marginal_likelihood, expected, 1e-6);
+
+    let days = [3.0, 4.0, 5.0, 500.0];
+    let daily = fitted
+        .predict_rows(&frame(&[("first", &days), ("last", &days)]))
+        .unwrap();
+    assert_close(
+        daily.means[..3].iter().sum::<f64>() / 3.0,
+        fitted.means().unwrap()[2],
+        1e-9,
+    );
+    assert!(daily.sds[3] > sd);
+    assert_refused(
+        build("y ~ rw1(a, until = b)", "a,b,y\n1,1,2\n2,1,3\n3,4,1\n"),
+        &["line 3", "whole number of steps"],
+    );
+}
+
+#[test]
+fn footprints_recover_the_field_that_they_blur() {
+    let ([u, v], errors) = (places(300), noise(1, 300));
+    let side = column(300, |row| [0.1, 0.3][row % 2]);
+    // A wave's mean over a square is the wave times two sinc functions.
+    let wave = |row: usize| (12.0 * u[row]).sin() * (6.0 * v[row]).cos();
+    let blur = |angle: f64| angle.sin() / angle;
+    let y = column(300, |row| {
+        wave(row) * blur(6.0 * side[row]) * blur(3.0 * side[row]) + 0.02 * errors[row]
+    });
+    let mut fitted = fit(
+        "y ~ spde(u, v, footprint = side)",
+        &frame(&[("u", &u), ("v", &v), ("side", &side), ("y", &y)]),
+    );
+    assert!(estimate(&fitted, "residual_sd") < 0.03);
+    let sharp = fitted
+        .predict_rows(&frame(&[("u", &u), ("v", &v), ("side", &[0.0; 300])]))
+        .unwrap();
+    let squares: f64 = (0..300)
+        .map(|row| (sharp.means[row] - wave(row)).powi(2))
+        .sum();
+    assert!((squares / 300.0).sqrt() < 0.06, "{squares}");
+}
