@@ -25,7 +25,7 @@ pub(super) fn parse(text: &str, effects: &[FixedEffect]) -> Result<Vec<Expressio
             contrast = contrast.plus(reader.sum(0)?.times(-1.0));
         }
         match contrast {
-            Operand::Effects(expression) => contrasts.push(expression),
+            Operand::Effects(expression) => contrasts.push(*expression),
             Operand::Number(_) => {
                 return Err(reader.error("expected a fixed effect in the contrast"));
             }
@@ -42,23 +42,23 @@ pub(super) fn parse(text: &str, effects: &[FixedEffect]) -> Result<Vec<Expressio
 
 enum Operand {
     Number(f64),
-    Effects(Expression),
+    Effects(Box<Expression>),
 }
 
 impl Operand {
     fn times(self, factor: f64) -> Self {
         match self {
             Self::Number(number) => Self::Number(number * factor),
-            Self::Effects(expression) => Self::Effects(expression * factor),
+            Self::Effects(expression) => Self::Effects(Box::new(*expression * factor)),
         }
     }
 
     fn plus(self, other: Self) -> Self {
         match (self, other) {
             (Self::Number(a), Self::Number(b)) => Self::Number(a + b),
-            (Self::Effects(a), Self::Effects(b)) => Self::Effects(a + b),
+            (Self::Effects(a), Self::Effects(b)) => Self::Effects(Box::new(*a + *b)),
             (Self::Effects(a), Self::Number(b)) | (Self::Number(b), Self::Effects(a)) => {
-                Self::Effects(a + b)
+                Self::Effects(Box::new(*a + b))
             }
         }
     }
@@ -132,7 +132,7 @@ impl Reader<'_> {
         });
         if let Some((rest, effect)) = named.min_by_key(|(rest, _)| rest.len()) {
             self.rest = rest.strip_prefix('`').filter(|_| is_quoted).unwrap_or(rest);
-            return Ok(Operand::Effects(effect.value.clone()));
+            return Ok(Operand::Effects(effect.value.clone().into()));
         }
         if depth < DEEPEST && self.accept('(') {
             let inner = self.sum(depth + 1)?;

@@ -35,7 +35,7 @@ impl Formula {
     /// If the bytes are empty or not text.
     pub fn table<'a>(&self, bytes: &'a [u8]) -> Result<Table<'a>> {
         // If every name is misspelt, a later error points at the first.
-        Ok(Table::parse(bytes, &self.names()).or_else(|_| Table::parse(bytes, &[]))?)
+        Table::parse(bytes, &self.names()).or_else(|_| Table::parse(bytes, &[]))
     }
 }
 
@@ -136,7 +136,7 @@ fn read_all(table: &Table<'_>, wanted: &mut [Wanted]) -> Result<Block> {
             Ok(()) if all.lines.is_empty() => {
                 return Err(Error::File("the table has a header but no rows".into()));
             }
-            outcome => return Ok(outcome.map(|()| all)?),
+            outcome => return outcome.map(|()| all),
         }
     }
 }

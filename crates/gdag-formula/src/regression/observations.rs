@@ -26,7 +26,7 @@ pub(super) struct Observations {
 pub(super) enum Argument {
     One,
     Estimated(Parameter),
-    Modelled(Submodel, Expansion),
+    Modelled(Box<Submodel>, Expansion),
 }
 
 impl Argument {
@@ -106,7 +106,7 @@ impl Builder<'_> {
         is_chance: bool,
     ) -> Result<(Argument, Vec<Coefficient>)> {
         let (submodel, values) = Submodel::new(self, what, terms, guess, is_chance)?;
-        Ok((Argument::Modelled(submodel, terms.clone()), values))
+        Ok((Argument::Modelled(submodel.into(), terms.clone()), values))
     }
 
     /// The dispersion, with its value in each row or else in all.

@@ -150,7 +150,7 @@ fn counts_with_extra_zeros_have_normal_residuals_and_readings_that_are_covered()
         Poisson::new((2.5 + 0.5 * effects[row % 30]).exp())
             .unwrap()
             .sample(&mut rng)
-            * f64::from(row / 30 % 5 > 0)
+            * f64::from(row % 150 >= 30)
     };
     let data = frame(&[("y", &Vec::from_iter((0..900).map(count))), ("g", &g)]);
     let mut fitted = fit_formula(

@@ -184,7 +184,7 @@ impl Estimates {
     /// Makes the estimates the current values of `model`.
     ///
     /// # Errors
-    /// [`Error::ForeignHandle`] unless `model` is the one that was fitted, or a copy of it.
+    /// [`Error::ForeignHandle`](crate::Error::ForeignHandle) unless `model` is the one that was fitted, or a copy of it.
     pub fn assign_to(&self, model: &mut Model) -> Result<()> {
         let mut estimates = self.parameters.iter().zip(self.values());
         estimates.try_for_each(|(&parameter, &value)| model.set(parameter, value))
