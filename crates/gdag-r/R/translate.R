@@ -113,7 +113,8 @@ is_native <- function(expression, state) {
     return(is.numeric(expression))
   }
   name <- function_name(expression)
-  is.null(names(expression)) && length(expression) < 4 && name %in% c(arithmetic, state$functions) &&
+  is.null(names(expression)) && length(expression) < 4 &&
+    name %in% c(arithmetic, state$functions) &&
     all(vapply(as.list(expression)[-1], is_native, logical(1), state))
 }
 
