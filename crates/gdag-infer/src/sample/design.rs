@@ -15,9 +15,9 @@ use super::{Budget, Mode, Pilot, Priors};
 use crate::LogDensity;
 
 /// A posterior is nearly normal if its gradient on the axes is within this share of the normal one,
-/// and its log density within so much.
-const NORMAL_GRADIENT: f64 = 0.35;
-const NORMAL_HEIGHT: f64 = 0.75;
+/// and its log density within so much. That admits a skew of about 0.7, whose first order is corrected.
+const NORMAL_GRADIENT: f64 = 0.8;
+const NORMAL_HEIGHT: f64 = 1.5;
 /// A second mode with less than this log share of the mass is negligible.
 const NEGLIGIBLE: f64 = -6.0;
 /// The draws from a normal posterior, which cost no evaluations.
