@@ -39,16 +39,16 @@ pub fn run(seed: u32, short: bool) -> Result<Vec<Failure>> {
     let (fits, integrations) = if short { (200, 12) } else { (2_000, 400) };
     let (mut rows, mut misses) = (Vec::new(), Vec::new());
     for design in DESIGNS {
-        let study = |count: u64, integrates: bool| -> Result<[f64; 3]> {
+        let study = |count: u64, integrates: bool| -> Result<[f64; 4]> {
             let seeds = (0..count)
                 .into_par_iter()
                 .map(|own| u64::from(seed) << 32 | own);
             let all = seeds
                 .map(|seed| replicate(design, seed, integrates))
                 .collect::<Result<Vec<_>>>()?;
-            Ok([0, 1, 2].map(|at| all.iter().map(|own| own[at]).sum::<f64>() / count as f64))
+            Ok([0, 1, 2, 3].map(|at| all.iter().map(|own| own[at]).sum::<f64>() / count as f64))
         };
-        let ([default, normal, plugged], [.., integrated]) =
+        let ([default, normal, plugged, plugged_fit], [.., integrated, integrated_fit]) =
             (study(fits, false)?, study(integrations, true)?);
         // A short run also allows for its own noise, at worst that of one interval a data set.
         let slack = |count: u64| {
@@ -61,8 +61,15 @@ pub fn run(seed: u32, short: bool) -> Result<Vec<Failure>> {
         for (share, count) in [(default, fits), (integrated, integrations)] {
             misses.extend(((share - 0.95).abs() > TOLERATED + slack(count)).then_some(design.0));
         }
-        let shares =
-            [default, normal, integrated, plugged].map(|share| format!("{:.1}%", 100.0 * share));
+        let shares = [
+            default,
+            normal,
+            integrated,
+            plugged,
+            integrated_fit,
+            plugged_fit,
+        ]
+        .map(|share| format!("{:.1}%", 100.0 * share));
         rows.push([design.0.replace('|', "\\|")].into_iter().chain(shares));
     }
     table::print(
@@ -70,8 +77,10 @@ pub fn run(seed: u32, short: bool) -> Result<Vec<Failure>> {
             "Formula",
             "Effect",
             "Effect, if normal",
-            "Means, integrated",
-            "Means, at the estimates",
+            "Predictions, integrated",
+            "At the estimates",
+            "Fitted values, integrated",
+            "At the estimates",
         ],
         rows,
     );
@@ -82,9 +91,9 @@ pub fn run(seed: u32, short: bool) -> Result<Vec<Failure>> {
     Ok(Vec::new())
 }
 
-/// Whether the effect's interval covers, whether a normal one would, and the share of the rows'
-/// means that theirs cover.
-fn replicate((formula, simulate): Design, seed: u64, integrates: bool) -> Result<[f64; 3]> {
+/// Whether the effect's interval covers, whether a normal one would, and the shares of the rows
+/// without a response and of those with one whose intervals cover their true means.
+fn replicate((formula, simulate): Design, seed: u64, integrates: bool) -> Result<[f64; 4]> {
     let (data, mut frame) = (simulate(&mut seeded(seed)), Frame::new());
     for (name, values) in [
         ("y", data.y),
@@ -102,11 +111,20 @@ fn replicate((formula, simulate): Design, seed: u64, integrates: bool) -> Result
     let (rows, effect) = (fitted.predict()?, &fitted.summary().fixed[1]);
     let covers =
         |&row: &usize| (rows.means[row] - data.means[row]).abs() < QUANTILE * rows.sds[row];
+    let share = |is_predicted: bool| {
+        let rows = (0..data.means.len()).filter(|&row| is_missing(row) == is_predicted);
+        rows.clone().filter(covers).count() as f64 / rows.count() as f64
+    };
     Ok([
         f64::from(effect.lower < 0.0 && 0.0 < effect.upper),
         f64::from(effect.mean.abs() < QUANTILE * effect.sd),
-        (0..data.means.len()).filter(covers).count() as f64 / data.means.len() as f64,
+        share(true),
+        share(false),
     ])
+}
+
+fn is_missing(row: usize) -> bool {
+    row % 11 == 5
 }
 
 fn normal(rng: &mut dyn Rng) -> f64 {
@@ -117,7 +135,7 @@ impl Data {
     /// Noisy readings of the `means`, of which about a tenth are missing.
     fn new(rng: &mut dyn Rng, means: Vec<f64>, size: usize, x: Vec<f64>) -> Self {
         let mut reading = |(row, mean): (usize, &f64)| {
-            if row % 11 == 5 {
+            if is_missing(row) {
                 f64::NAN
             } else {
                 mean + normal(rng)
