@@ -24,7 +24,10 @@ fn each_kind_of_term_gets_its_panels_at_any_scale() {
             "tiny~ar1(x):ar1(y):ar1(month)",
             "Fitted value at month = 2020-0",
         ),
-        ("z~star(x,y,month)+(1|g)", "g: (Intercept), 5 groups"),
+        (
+            "z~star(x,y,month)+(1|g)",
+            "star(x, y, month) at month = 2020-0",
+        ),
         ("tiny~matern(x,z)", "Variogram of the residuals"),
         (
             "count~ar1(month) --family poisson",

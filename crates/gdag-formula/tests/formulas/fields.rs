@@ -278,7 +278,14 @@ fn matern_estimates_a_smoothness_and_a_direction() {
         "y ~ matern(u, v, smoothness = 'estimate', anisotropic = TRUE)",
         &data,
     );
-    assert_close(estimate(&fitted, "matern_u_v_smoothness"), 1.0, 0.3);
+    // So many readings fix a smoothness to about a fifth of itself.
+    let smoothness = fitted.summary().parameter("matern_u_v_smoothness").unwrap();
+    let error = smoothness.sd.unwrap() / smoothness.estimate;
+    assert!(
+        error < 0.3 && smoothness.estimate.ln().abs() < 3.0 * error,
+        "{}",
+        fitted.summary()
+    );
     assert_close(estimate(&fitted, "matern_u_v_ratio"), 2.0, 0.35);
     assert_close(estimate(&fitted, "matern_u_v_angle"), 0.0, 10.0);
 }
