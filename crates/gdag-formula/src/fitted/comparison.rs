@@ -54,7 +54,7 @@ impl Fitted {
         fits.sort_by_key(|fit| fit.estimated().len());
         let (mut rows, mut notes) = (Vec::<ComparedFit>::new(), Vec::new());
         for (index, fit) in fits.iter().enumerate() {
-            if let Some(problem) = fit.obstacle(fits[0]) {
+            if let Some(problem) = fits[..=index].iter().find_map(|other| fit.obstacle(other)) {
                 let formula = &fit.summary.formula;
                 return Err(Error::Data(format!(
                     "`{formula}` cannot be compared by its likelihood: {problem}"
@@ -144,6 +144,14 @@ impl Fitted {
                                     .map_or(0.0, |own| own.sd)
                 })
             });
+        // Without random terms, nothing is approximated.
+        let approximation = |fit: &Self| {
+            let found = fit
+                .summary
+                .approximation
+                .filter(|_| !fit.summary.components.is_empty());
+            found.map(|own| own.method)
+        };
         Some(if self.summary.aic.is_none() {
             "it has priors, or did not converge; compare held-out scores"
         } else if self.summary.method != other.summary.method {
@@ -152,6 +160,11 @@ impl Fitted {
             != theirs.formula().likelihood.counts_chances()
         {
             "one likelihood is a probability where the other is a density; compare held-out errors"
+        } else if approximation(self)
+            .zip(approximation(other))
+            .is_some_and(|(a, b)| a != b)
+        {
+            "the likelihoods are approximated in different ways; fit all with `--laplace`, or compare held-out scores"
         } else if own.collapsed.is_some() != theirs.collapsed.is_some() {
             "their fields are approximated in different ways; compare held-out scores"
         } else if responses(self) != responses(other) {

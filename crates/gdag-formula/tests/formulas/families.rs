@@ -266,3 +266,28 @@ fn a_gaussian_fit_of_small_counts_mentions_the_families() {
     assert!(notes("log(y + 0.5) ~ 1", &[]).contains("--family poisson"));
     assert_eq!(notes("y ~ 1", &[("family", "gaussian")]), "");
 }
+
+#[test]
+fn likelihoods_of_different_approximations_are_not_compared() {
+    let pairs = [
+        ["0", "0"],
+        ["0", "0"],
+        ["0", "1"],
+        ["1", "0"],
+        ["1", "1"],
+        ["1", "1"],
+        ["0", "0"],
+    ];
+    let row = |row: usize| format!("{},{},{}\n", pairs[row / 2 % 7][row % 2], row % 2, row / 2);
+    let table = format!("y,x,g\n{}", String::from_iter((0..280).map(row)));
+    let fit = |text, laplace| fit_text(text, &[BINOMIAL, ("laplace", laplace)], &table).unwrap();
+    let (plain, corrected) = (fit("y ~ 1", "false"), fit("y ~ (1 | g)", "false"));
+    assert!(
+        Fitted::compare(&[&plain, &corrected]).unwrap().fits[1]
+            .p_value
+            .unwrap()
+            < 0.001
+    );
+    let all = [&plain, &corrected, &fit("y ~ x + (1 | g)", "true")];
+    assert_refused(Fitted::compare(&all), &["different ways"]);
+}
