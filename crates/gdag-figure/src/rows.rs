@@ -123,12 +123,14 @@ impl Rows {
     /// The data and any `new` rows: along time with a line for each of the first few groups and places,
     /// or else in the order of their fitted values.
     pub fn along_time(&self, new: Option<&Self>) -> Panel {
-        let Some(time) = &self.places.time else {
+        let mut lines = self.lines();
+        // Where no place or group is read twice, there is no series to draw.
+        let has_series = lines.first().is_some_and(|longest| longest.len() > 1);
+        let Some(time) = self.places.time.as_ref().filter(|_| has_series) else {
             let points = self.predicted().map(|row| self.point(row, 0.0)).collect();
             let bands = Bands::ranked("rows, by fitted value", points);
             return Panel::new("Fitted values and data", move |area| bands.draw(area));
         };
-        let mut lines = self.lines();
         let count = lines.len();
         lines.truncate(COLOURS.len() / 2);
         let mut title = String::from("Fitted values and data");

@@ -12,6 +12,9 @@ use crate::page::{COLOURS, shortened};
 use crate::rows::Rows;
 use crate::{Panel, axis, numbers};
 
+/// A map of a mesh is not cut down to fewer.
+const FEWEST_VERTICES: usize = 20;
+
 /// Random effects get a panel for each of up to so many coefficients.
 const MOST_COEFFICIENTS: usize = 3;
 
@@ -191,6 +194,27 @@ impl Term<'_> {
                 Vec::from_iter((0..values.len()).map(|index| values.label(index) == label));
             offsets.retain(|&offset| is_chosen[self.component.index(offset, other.0)]);
             slices += &format!(" at {} = {label}", other.1.name);
+        }
+        // A mesh reaches far beyond the rows, where its values would take the map and its colours.
+        let places = rows
+            .places
+            .space
+            .iter()
+            .flatten()
+            .filter(|_| self.component.mesh().is_some());
+        for place in places {
+            let (Some(all), Some(&own)) = (
+                numbers(place),
+                space.iter().find(|own| own.1.name == place.name),
+            ) else {
+                continue;
+            };
+            let [least, most] =
+                [f64::min, f64::max].map(|pick| all.iter().copied().fold(f64::NAN, pick));
+            let is_inside = |offset: &usize| (least..=most).contains(&self.number(*offset, own));
+            if offsets.iter().filter(|offset| is_inside(offset)).count() >= FEWEST_VERTICES {
+                offsets.retain(is_inside);
+            }
         }
         let map = |all: &[f64]| {
             let cell = |&offset: &usize| {
