@@ -28,7 +28,7 @@ fn each_kind_of_term_gets_its_panels_at_any_scale() {
             "z~star(x,y,month)+(1|g)",
             "star(x, y, month) at month = 2020-0",
         ),
-        ("tiny~matern(x,z)", "Variogram of the residuals"),
+        ("tiny~matern(x,count)", "Variogram of the residuals"),
         (
             "count~ar1(month) --family poisson",
             "Fitted values and data",
