@@ -52,6 +52,21 @@ new_columns <- function(fit, newdata, others = character()) {
   native_columns(c(columns, list(" " = numeric(nrow(newdata)))))
 }
 
+# The fit's model with those of the `names` that it lacks, from the data that it was given or else
+# from the `enclosure`. It is NULL if there are none to add.
+widened_model <- function(fit, names, enclosure) {
+  model <- fit$prepared
+  if (is.null(model)) {
+    return(NULL)
+  }
+  source <- list(data = as.list(fit$given), enclosure = enclosure, rows = fit$count)
+  found <- variables(setdiff(names, names(model$columns)), source)
+  found <- native_columns(take_rows(Filter(Negate(is.function), found), fit$kept))
+  model$columns <- c(model$columns, found)
+  model$unused <- setdiff(model$unused, names(found))
+  if (length(found)) model
+}
+
 # Two recipes, for the coordinates in the reference system of the data's points.
 point_recipes <- function(expression, points) {
   if (!inherits(points, "sfc_POINT")) refuse("a field needs points; take sf::st_centroid() first")

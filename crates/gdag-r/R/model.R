@@ -54,7 +54,7 @@ prepare <- function(formula, data, call, options, caller) {
   }
   named <- unique(unlist(lapply(state$recipes, function(recipe) all.vars(recipe$call))))
   list(
-    model = list(
+    prepared = list(
       formula = as_text(translated),
       settings = Filter(length, settings),
       columns = native_columns(take_rows(state$columns, kept)),
@@ -63,7 +63,7 @@ prepare <- function(formula, data, call, options, caller) {
     ),
     formula = formula, written = written, recipes = state$recipes,
     noise = unlist(lapply(noise, all.vars)),
-    data = take_rows(variables(named, state), kept),
+    data = take_rows(variables(named, state), kept), given = data, kept = kept, count = count,
     rows = if (is.data.frame(data)) attr(data, "row.names")[kept] else kept
   )
 }

@@ -10,8 +10,14 @@ native <- function(operation, ...) {
     progress = getOption("gdag.progress", interactive())
   )
   result <- .Call(gdag_dispatch, operation, list(job = job, ...))
-  if (inherits(result, "gdag_failure")) refuse(unclass(result))
+  if (inherits(result, "gdag_failure")) refuse(respell(unclass(result)))
   result
+}
+
+# Rust's advice, where it names an option that R spells otherwise or lacks.
+respell <- function(text) {
+  text <- sub("`--laplace`", "`laplace = TRUE`", text, fixed = TRUE)
+  sub("`keep` it when fitting", "fit again with gdag(), which keeps the data", text, fixed = TRUE)
 }
 
 # A pointer does not survive saveRDS(), so the saved fit beside it is opened when it is next needed.

@@ -2,7 +2,11 @@
 
 answer <- function(fit, newdata, query) {
   grouping <- unlist(lapply(query[c("by", "area")], function(own) all.vars(str2lang(own %||% "1"))))
-  rows <- if (!is.null(newdata)) new_columns(fit, newdata, grouping)
+  rows <- if (is.null(newdata)) {
+    widened_model(fit, grouping, environment(fit$formula))$columns
+  } else {
+    new_columns(fit, newdata, grouping)
+  }
   query$seed <- query$seed %||% 0
   found <- ask(fit, "answer", rows = rows, query = Filter(length, query))
   if (length(found$notes)) warning(paste(found$notes, collapse = " "), call. = FALSE)

@@ -74,6 +74,7 @@ each core. \code{options(gdag.progress = FALSE)} hides the progress of long work
 \value{
 A fit, with these \link[=predict.gdag]{methods}. Its elements \code{fixed} and \code{parameters} are
 tables of estimates, and \code{converged} and \code{notes} say how far to trust them.
+Like a fit of \code{glm}, it keeps all of \code{data}.
 
 Samples print their diagnostics. \code{as.array} gives them by draw, chain and variable, and
 \code{posterior::as_draws_df} and its like convert them.

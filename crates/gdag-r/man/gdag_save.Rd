@@ -4,7 +4,7 @@
 \title{Share a fit with the shell, Python and Rust}
 \description{
 Writes or opens the file that every interface of gdag reads. It holds the columns that were fitted.
-Within R use \code{saveRDS}, which also keeps the call and whatever R evaluated.
+Within R use \code{saveRDS}, which also keeps the call, the data's other columns and whatever R evaluated.
 }
 \usage{
 gdag_save(fit, file)

@@ -31,16 +31,17 @@ if the model is right.}
 \item{without}{The random terms to leave out, by their names in \code{ranef}.}
 \item{exceeds}{A limit. The table then has the chances that the mean and a new reading are above it.}
 \item{draws}{The number of joint draws of the linear predictor to add to the table.}
-\item{by, area}{One-sided formulas of columns of \code{newdata}. The result is then the mean and the
+\item{by, area}{One-sided formulas of columns of \code{newdata}, or without it of the data that the fit
+was given. The result is then the mean and the
 total of each group of \code{by}, with the rows weighted by \code{area}. \code{by = ~1} is all rows.}
 \item{seed}{Decides every draw. By default it follows \code{set.seed}.}
 \item{nsim}{The number of sets of new readings. They are drawn given the data, so groups keep their effects.}
 \item{parm, level}{The names or positions of the effects and parameters, and the level. Parameters have only 0.95.}
 \item{method}{How the parameters' intervals are found. Those of the fixed effects use Satterthwaite's
 degrees of freedom where there are any.}
-\item{hold_out}{A one-sided formula of the fit's columns: groups that are held out in turn, as in
-\code{~station}, or a condition, as in \code{~ year > 2020}.}
-\item{folds}{The most fits to make.}
+\item{hold_out}{A one-sided formula of any columns of the data that the fit was given: groups that are held out in turn, as in
+\code{~station}, or a condition, as in \code{~ year > 2020}. A column outside the model costs one more fit.}
+\item{folds}{The most folds to deal the groups into. Each takes a fit.}
 \item{\dots}{For \code{anova}, further fits to compare by their likelihoods. With none, it tests each fixed term.}
 }
 \details{

@@ -56,3 +56,21 @@ test_that("a graph may be a matrix or a list, and its regions positions or label
   expect_equal(logLik(gdag(y ~ besag(index - 1, map), data)), expected)
   expect_error(gdag(y ~ besag(index, map), data[data$index < 12, ]), "positions")
 })
+
+test_that("a column outside the formula can hold rows out or group them", {
+  data <- grouped()
+  data$y[6] <- NA
+  data$sixth <- data$g == "g06"
+  fit <- gdag(y ~ splines::ns(x, 2) + (1 | g), data, subset = w < 1.8)
+  expect_equal(gdag_validate(fit, ~sixth), gdag_validate(fit, ~ g == "g06"))
+  batch <- data$g
+  expect_equal(gdag_validate(fit, ~batch), gdag_validate(fit, ~g))
+  expect_error(gdag_validate(fit, ~sixt), "did you mean `sixth`", class = "gdag_error")
+
+  expected <- predict(fit, subset(data, w < 1.8), by = ~dose, area = ~w, seed = 1)
+  data$dose <- NULL
+  expect_equal(predict(fit, by = ~dose, area = ~w, seed = 1), expected)
+  file <- tempfile()
+  gdag_save(fit, file)
+  expect_error(gdag_validate(gdag_load(file), ~dose), "fit again|no column", class = "gdag_error")
+})
