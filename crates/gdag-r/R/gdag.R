@@ -54,7 +54,7 @@ gdag_load <- function(file) {
   new_fit(found, list(formula = formula, written = formula, recipes = recipes, rows = rows))
 }
 
-gdag_validate <- function(fit, hold_out, folds = 10) {
+gdag_validate <- function(fit, hold_out, folds = 5) {
   if (!inherits(hold_out, "formula")) refuse("`hold_out` must be a formula, as in ~station")
   model <- widened_model(fit, all.vars(hold_out), environment(hold_out))
   # Rust validates on the columns that it was fitted with.

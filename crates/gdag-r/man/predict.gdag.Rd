@@ -17,7 +17,7 @@
 \method{simulate}{gdag}(object, nsim = 1, seed = NULL, newdata = NULL, ...)
 \method{confint}{gdag}(object, parm, level = 0.95, method = c("Wald", "profile"), ...)
 \method{anova}{gdag}(object, ...)
-gdag_validate(fit, hold_out, folds = 10)
+gdag_validate(fit, hold_out, folds = 5)
 }
 \arguments{
 \item{object, fit}{From \code{\link{gdag}}.}
