@@ -6,6 +6,7 @@ print.gdag <- function(x, ...) {
 }
 
 summary.gdag <- function(object, ...) {
+  refuse_others(...)
   fixed <- object$fixed
   coefficients <- cbind(fixed$mean, fixed$sd, fixed$df, fixed$mean / fixed$sd, fixed$p_value)
   headings <- c("Estimate", "Std. Error", "df", "t value", "Pr(>|t|)")
@@ -16,11 +17,18 @@ summary.gdag <- function(object, ...) {
 
 print.summary.gdag <- print.gdag
 
-fixef.gdag <- function(object, ...) setNames(object$fixed$mean, rownames(object$fixed))
+fixef.gdag <- function(object, ...) {
+  refuse_others(..., harmless = "complete")
+  setNames(object$fixed$mean, rownames(object$fixed))
+}
 
 coef.gdag <- fixef.gdag
 
-formula.gdag <- function(x, ...) x$formula
+formula.gdag <- function(x, ...) {
+  # as.formula() passes `env`.
+  refuse_others(..., harmless = "env")
+  x$formula
+}
 
 nobs.gdag <- function(object, ...) as.integer(object$summary$observed)
 
@@ -33,18 +41,21 @@ family.gdag <- function(object, ...) {
 }
 
 logLik.gdag <- function(object, ...) {
+  refuse_others(...)
   value <- object$summary$log_marginal_likelihood
   estimates <- round(object$summary$aic / 2 + value)
   structure(value, df = estimates, nobs = nobs(object), class = "logLik")
 }
 
 vcov.gdag <- function(object, ...) {
+  refuse_others(..., harmless = "complete")
   names <- rownames(object$fixed)
   matrix(ask(object, "covariance"), length(names), dimnames = list(names, names))
 }
 
 confint.gdag <- function(object, parm, level = 0.95, method = c("Wald", "profile"), ...) {
   refuse_others(...)
+  if (!isTRUE(level > 0 & level < 1)) refuse("the level must be one number between 0 and 1")
   ends <- c("lower", "upper")
   intervals <- rbind(as.matrix(object$fixed[ends]), as.matrix(object$parameters[ends]))
   if (!missing(parm)) {
@@ -71,6 +82,7 @@ confint.gdag <- function(object, parm, level = 0.95, method = c("Wald", "profile
 freedom <- function(df) ifelse(is.na(df), Inf, df)
 
 ranef.gdag <- function(object, ...) {
+  refuse_others(..., harmless = "condVar")
   components <- ask(object, "components")
   tables <- lapply(components, function(own) {
     if (own$is_field) field_table(own) else group_table(own)

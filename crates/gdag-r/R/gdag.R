@@ -98,7 +98,10 @@ print.gdag_samples <- function(x, ...) {
   invisible(x)
 }
 
-summary.gdag_samples <- function(object, ...) object
+summary.gdag_samples <- function(object, ...) {
+  refuse_others(...)
+  object
+}
 
 as.array.gdag_samples <- function(x, ...) x$draws
 

@@ -44,6 +44,12 @@ as_seed <- function(seed) {
   seed %||% sample.int(.Machine$integer.max, 1)
 }
 
-refuse_others <- function(...) {
-  if (...length()) refuse("unknown argument: ", toString(...names() %||% "one without a name"))
+# A method ignores only those arguments of other packages that would not change its answer.
+refuse_others <- function(..., harmless = NULL) {
+  given <- setdiff(...names() %||% character(...length()), harmless)
+  if (length(given) == 0) {
+    return(invisible())
+  }
+  given[given == ""] <- "one without a name"
+  refuse("unknown argument: ", toString(given))
 }

@@ -1,8 +1,11 @@
 # Methods for broom and emmeans, which are registered when those are loaded.
 
 tidy.gdag <- function(x, effects = c("fixed", "ran_pars"), conf.int = FALSE, conf.level = 0.95,
-                      ...) {
-  effects <- match.arg(effects, several.ok = TRUE)
+                      conf.method = "Wald", exponentiate = FALSE, ...) {
+  refuse_others(...)
+  if (!all(effects %in% c("fixed", "ran_pars"))) {
+    refuse("`effects` may be \"fixed\" and \"ran_pars\"; ranef() gives the random terms' values")
+  }
   rows <- function(effect, table, estimate, statistic, df, p) {
     data.frame(
       effect = rep(effect, nrow(table)), term = rownames(table), estimate = estimate,
@@ -16,12 +19,41 @@ tidy.gdag <- function(x, effects = c("fixed", "ran_pars"), conf.int = FALSE, con
   )
   kept <- which(table$effect %in% effects)
   table <- table[kept, ]
-  if (conf.int) table[c("conf.low", "conf.high")] <- unname(confint(x, kept, conf.level))
+  if (conf.int) {
+    table[c("conf.low", "conf.high")] <- unname(confint(x, kept, conf.level, conf.method))
+  }
+  if (exponentiate) {
+    # As in broom.mixed, the standard error follows the estimate to its new scale.
+    fixed <- table$effect == "fixed"
+    scaled <- intersect(c("estimate", "conf.low", "conf.high"), names(table))
+    table[fixed, scaled] <- exp(table[fixed, scaled])
+    table$std.error[fixed] <- table$std.error[fixed] * table$estimate[fixed]
+  }
   rownames(table) <- NULL
   table
 }
 
+augment.gdag <- function(x, data = NULL, newdata = NULL, type.predict = c("link", "response"),
+                         se_fit = FALSE, ...) {
+  predicted <- predict(x, newdata, match.arg(type.predict), se.fit = se_fit, ...)
+  if (is.data.frame(predicted)) refuse("augment() adds no table; bind that of predict() instead")
+  table <- newdata %||% data %||% fitted_rows(x)
+  means <- if (se_fit) predicted$fit else predicted
+  if (!is.data.frame(table) || nrow(table) != length(means)) {
+    refuse("augment() needs a data frame of the fit's ", length(means), " rows as `data`")
+  }
+  table$.fitted <- unname(means)
+  if (se_fit) table$.se.fit <- unname(predicted$se.fit)
+  if (is.null(newdata)) table$.resid <- unname(residuals(x))
+  table
+}
+
+fitted_rows <- function(fit) {
+  if (is.data.frame(fit$given)) fit$given[fit$kept, , drop = FALSE] else list2DF(as.list(fit$data))
+}
+
 glance.gdag <- function(x, ...) {
+  refuse_others(...)
   data.frame(nobs = nobs(x), sigma = sigma(x), logLik = c(logLik(x)), AIC = AIC(x), BIC = BIC(x))
 }
 
@@ -56,6 +88,9 @@ recover_data.gdag <- function(object, data = NULL, ...) {
 }
 
 emm_basis.gdag <- function(object, trms, xlev, grid, ...) {
+  # emmeans passes its own arguments here too, so only these can be refused.
+  unheeded <- intersect(...names(), c("vcov.", "component", "mode", "lmer.df"))
+  if (length(unheeded)) refuse("emmeans has no `", unheeded[1], "` for a fit of gdag")
   design <- model.matrix(object, grid)
   estimates <- unname(fixef(object)[colnames(design)])
   undetermined <- estimability::all.estble

@@ -24,6 +24,7 @@ predict.gdag <- function(object, newdata = NULL, type = c("link", "response", "t
                          by = NULL, area = NULL, seed = NULL, ...) {
   refuse_others(...)
   type <- match.arg(type)
+  if (!is.null(by) && draws > 0) refuse("`draws` are of rows, not of groups; ask without `by`")
   if (!is.null(re.form)) {
     if (!identical(re.form, NA) && deparse1(re.form) != "~0") {
       refuse("`re.form` must be NULL, NA or ~0; name the terms to leave out in `without`")
@@ -53,6 +54,7 @@ predict.gdag <- function(object, newdata = NULL, type = c("link", "response", "t
 is_inflated <- function(fit) any(startsWith(rownames(fit$parameters), "zero_inflation"))
 
 fitted.gdag <- function(object, ...) {
+  refuse_others(...)
   if (is_inflated(object)) {
     return(predict(object, type = "response"))
   }
@@ -74,6 +76,7 @@ simulate.gdag <- function(object, nsim = 1, seed = NULL, newdata = NULL, ...) {
 }
 
 model.matrix.gdag <- function(object, data = NULL, ...) {
+  refuse_others(...)
   columns <- ask(object, "design", rows = if (!is.null(data)) new_columns(object, data))
   design <- do.call(cbind, columns)
   colnames(design) <- plain_names(names(columns), object$recipes)

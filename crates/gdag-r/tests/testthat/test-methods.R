@@ -1,3 +1,47 @@
 test_that("validation has five folds, as in the shell and Python", {
   expect_equal(gdag_validate(gdag(y ~ x + (1 | g), grouped()), ~g)$folds, 5)
 })
+
+test_that("tidy gives ratios at any level, and leaves the parameters alone", {
+  fit <- gdag(breaks ~ wool + (1 | tension), warpbreaks, poisson)
+  plain <- generics::tidy(fit, conf.int = TRUE)
+  ratios <- generics::tidy(fit, conf.int = TRUE, exponentiate = TRUE)
+  scaled <- c("estimate", "conf.low", "conf.high")
+  expect_equal(ratios[1:2, scaled], exp(plain[1:2, scaled]))
+  expect_equal(ratios$std.error[1:2], plain$std.error[1:2] * ratios$estimate[1:2])
+  expect_equal(ratios[3, ], plain[3, ])
+  expect_equal(generics::tidy(fit, "ran_pars", exponentiate = TRUE)$estimate, plain$estimate[3])
+  narrow <- generics::tidy(fit, "fixed", conf.int = TRUE, conf.level = 0.8, exponentiate = TRUE)
+  expect_equal(narrow$conf.low, exp(unname(confint(fit, 1:2, 0.8)[, 1])))
+  profiled <- generics::tidy(fit, conf.int = TRUE, conf.method = "profile")
+  expect_equal(profiled$conf.high, unname(confint(fit, method = "profile")[, 2]))
+})
+
+test_that("augment adds to the rows that were fitted, or to new ones", {
+  fit <- gdag(breaks ~ wool, warpbreaks, poisson, subset = tension != "M")
+  peer <- glm(breaks ~ wool, poisson, warpbreaks, subset = tension != "M")
+  rows <- generics::augment(fit)
+  expect_equal(rows[1:3], subset(warpbreaks, tension != "M"))
+  expect_equal(rows$.fitted, unname(predict(peer)), tolerance = 1e-6)
+  expect_equal(rows$.resid, unname(residuals(peer, "response")), tolerance = 1e-5)
+  new <- data.frame(wool = "B")
+  added <- generics::augment(fit, newdata = new, type.predict = "response", se_fit = TRUE)
+  expected <- predict(peer, new, "response", se.fit = TRUE)
+  expect_equal(unname(unlist(added[-1])), unname(unlist(expected[1:2])), tolerance = 1e-4)
+  expect_error(generics::augment(fit, warpbreaks), "36 rows", class = "gdag_error")
+})
+
+test_that("no method ignores an argument that would change its answer", {
+  fit <- gdag(y ~ dose + (1 | g), grouped())
+  methods <- c(
+    summary, coef, ranef, vcov, logLik, fitted, formula, model.matrix,
+    generics::tidy, generics::glance, generics::augment
+  )
+  for (method in methods) expect_error(method(fit, full = TRUE), "full", class = "gdag_error")
+  expect_equal(vcov(fit, complete = FALSE), vcov(fit))
+  expect_error(generics::tidy(fit, c("fixed", "ran_vals")), "ranef", class = "gdag_error")
+  expect_error(confint(fit, 1, level = 90), "between", class = "gdag_error")
+  expect_error(predict(fit, area = ~w), "which groups", class = "gdag_error")
+  expect_error(predict(fit, by = ~g, draws = 5), "without `by`", class = "gdag_error")
+  expect_error(emmeans::emmeans(fit, "dose", vcov. = diag(3)), "vcov", class = "gdag_error")
+})
