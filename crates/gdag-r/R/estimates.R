@@ -47,6 +47,26 @@ logLik.gdag <- function(object, ...) {
   structure(value, df = estimates, nobs = nobs(object), class = "logLik")
 }
 
+AIC.gdag <- function(object, ..., k = 2) {
+  warn_unless_comparable(list(object, ...))
+  NextMethod()
+}
+
+BIC.gdag <- function(object, ...) {
+  warn_unless_comparable(list(object, ...))
+  NextMethod()
+}
+
+warn_unless_comparable <- function(fits) {
+  fits <- Filter(function(fit) inherits(fit, "gdag"), fits)
+  if (length(fits) > 1) {
+    handles <- lapply(fits, handle)
+    tryCatch(native("compare", handles = handles), gdag_error = function(error) {
+      warning(warningCondition(conditionMessage(error), class = "gdag_not_comparable"))
+    })
+  }
+}
+
 vcov.gdag <- function(object, ...) {
   refuse_others(..., harmless = "complete")
   names <- rownames(object$fixed)

@@ -54,6 +54,7 @@ An argument that a method does not know is an error.
 its standard deviations in the attribute \code{sd}. That of a field has its coordinates, \code{mean} and \code{sd}.
 
 \code{anova} refuses fits whose likelihoods cannot be compared, such as REML fits with different fixed effects.
+\code{AIC} and \code{BIC} of such fits give the reason in a warning of class \code{gdag_not_comparable}.
 }
 \value{
 The table has \code{fitted} and \code{fitted_sd} for the linear predictor; \code{response}, the

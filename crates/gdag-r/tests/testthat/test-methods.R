@@ -45,3 +45,15 @@ test_that("no method ignores an argument that would change its answer", {
   expect_error(predict(fit, by = ~g, draws = 5), "without `by`", class = "gdag_error")
   expect_error(emmeans::emmeans(fit, "dose", vcov. = diag(3)), "vcov", class = "gdag_error")
 })
+
+test_that("AIC and BIC warn of the fits that anova refuses", {
+  data <- grouped()
+  large <- gdag(w ~ x + (1 | g), data)
+  small <- update(large, . ~ . - x)
+  logged <- update(large, log(w) ~ .)
+  expect_warning(table <- AIC(small, large, k = 3), "REML", class = "gdag_not_comparable")
+  expect_equal(rownames(table), c("small", "large"))
+  expect_equal(table$AIC, c(AIC(logLik(small), k = 3), AIC(logLik(large), k = 3)))
+  expect_warning(BIC(large, logged), "different responses", class = "gdag_not_comparable")
+  expect_no_warning(BIC(update(small, REML = FALSE), update(large, REML = FALSE), lm(w ~ x, data)))
+})
