@@ -96,10 +96,24 @@ emm_basis.gdag <- function(object, trms, xlev, grid, ...) {
   undetermined <- estimability::all.estble
   if (anyNA(estimates)) undetermined <- estimability::nonest.basis(model.matrix(object))
   degrees <- function(k) freedom(ask(object, "contrast", weights = as.double(k))$df)
-  link <- family(object)
+  terms <- vapply(object$summary$components, `[[`, "", 1)
+  walks <- unique(grep("\\brw[12]\\(", terms, value = TRUE))
+  if (length(walks)) {
+    message(
+      "NOTE: gdag does not centre ", toString(walks), ", so these means are those of its first ",
+      "step. For another step, or an average over steps, use predict() with `by`."
+    )
+  }
   list(
     X = design, bhat = estimates, V = vcov(object), nbasis = undetermined,
     dffun = function(k, dfargs) dfargs$degrees(k), dfargs = list(degrees = degrees),
-    misc = if (link$link == "identity") list() else emmeans::.std.link.labels(link, list())
+    misc = link_labels(family(object))
   )
+}
+
+link_labels <- function(family) {
+  labels <- emmeans::.std.link.labels(family, list())
+  # emmeans takes any family with "binomial" in its name for one of probabilities.
+  if (family$family == "negative-binomial") labels$inv.lbl <- "response"
+  labels
 }

@@ -28,7 +28,9 @@ A data frame. \code{augment} adds \code{.fitted}, any \code{.se.fit}, and for th
 \code{.resid}, which is always the response less \code{fitted(x)}.
 }
 \section{emmeans}{
-Marginal means are those of the fixed effects and offsets, with every random term at zero.
+Marginal means are those of the fixed effects and offsets, with every random term at zero. A walk
+of \code{rw1} or \code{rw2} is not centred as in INLA: the intercept takes its first value, so the means are
+those of its first step, and a message says so. Contrasts on the scale of the link are the same at every step.
 }
 \examples{
 fit <- gdag(breaks ~ wool + tension, warpbreaks, "negative-binomial")

@@ -57,3 +57,18 @@ test_that("AIC and BIC warn of the fits that anova refuses", {
   expect_warning(BIC(large, logged), "different responses", class = "gdag_not_comparable")
   expect_no_warning(BIC(update(small, REML = FALSE), update(large, REML = FALSE), lm(w ~ x, data)))
 })
+
+test_that("emmeans says that a walk's means are its first step's, and calls counts a response", {
+  data <- grouped()
+  data$year <- 2001:2012
+  data$y <- data$y + sin(data$year / 2)
+  first <- data.frame(dose = c("none", "low", "high"), year = 2001)
+  for (formula in c(y ~ dose + rw1(year), y ~ dose + rw2(year))) {
+    fit <- gdag(formula, data)
+    expect_message(means <- emmeans::emmeans(fit, "dose"), "first step")
+    expect_equal(summary(means)$emmean, unname(predict(fit, first)))
+  }
+  fit <- gdag(breaks ~ wool, warpbreaks, "negative-binomial")
+  expect_no_message(means <- emmeans::emmeans(fit, "wool", type = "response"))
+  expect_equal(names(summary(means))[2], "response")
+})
