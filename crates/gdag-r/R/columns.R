@@ -1,4 +1,4 @@
-# R's vectors, points and graphs, as the few kinds that Rust takes.
+# R's vectors and points, as the few kinds that Rust takes.
 
 seconds_a_day <- 86400
 
@@ -77,45 +77,6 @@ point_recipes <- function(expression, points) {
     label <- paste0(column_label(expression), c("_x", "_y")[axis])
     list(label = label, call = bquote(sf::st_coordinates(.(placed))[, .(axis)]))
   })
-}
-
-is_graph <- function(value) {
-  inherits(value, c("nb", "sgbp", "Matrix")) || (is.matrix(value) && nrow(value) == ncol(value))
-}
-
-# The edges of a list of neighbours or an adjacency matrix, labelled as the data's `regions` are.
-graph_edges <- function(graph, regions) {
-  if (inherits(graph, "listw")) graph <- graph$neighbours
-  if (is.list(graph)) {
-    count <- length(graph)
-    labels <- attr(graph, "region.id")
-    ends <- cbind(rep(seq_len(count), lengths(graph)), unlist(graph))
-    # An island's only neighbour is 0.
-    ends <- ends[ends[, 2] > 0, , drop = FALSE]
-  } else {
-    if (nrow(graph) != ncol(graph)) refuse("an adjacency matrix must be square")
-    count <- nrow(graph)
-    labels <- rownames(graph)
-    ends <- if (is.matrix(graph)) which(graph != 0, TRUE) else Matrix::which(graph != 0, TRUE)
-  }
-  labels <- enc2utf8(region_labels(labels, count, regions))
-  list(regions = labels, from = labels[ends[, 1]], to = labels[ends[, 2]])
-}
-
-# Numbers are positions in the graph, as in INLA, unless they are its own labels.
-region_labels <- function(labels, count, regions) {
-  positions <- as.character(seq_len(count))
-  labels <- as.character(labels %||% positions)
-  if (!is.numeric(regions) || !all(regions %in% c(seq_len(count), NA))) {
-    return(labels)
-  }
-  if (!identical(labels, positions) && all(regions %in% c(labels, NA))) {
-    refuse(
-      "the regions could be positions in the graph or its labels; ",
-      "write as.character(region) for its labels"
-    )
-  }
-  positions
 }
 
 # Times come back as lists of the seconds on their own clock.

@@ -142,7 +142,7 @@ anova.gdag <- function(object, ...) {
   fields <- c("estimates", "aic", "bic", "log_likelihood", "chi_squared", "df", "p_value")
   table <- as_table(comparison$fits, fields)
   names(table) <- c("npar", "AIC", "BIC", "logLik", "Chisq", "Df", "Pr(>Chisq)")
-  formulas <- vapply(comparison$fits, `[[`, "", "formula")
+  formulas <- hide_boundary_files(vapply(comparison$fits, `[[`, "", "formula"))
   models <- paste0("Model ", seq_along(formulas), ": ", formulas)
   heading <- c(models, unlist(comparison$notes), "")
   structure(table, heading = heading, class = c("anova", "data.frame"))

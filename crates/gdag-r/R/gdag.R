@@ -13,7 +13,7 @@ gdag <- function(formula, data = NULL, family = gaussian, weights, subset, offse
     priors = priors, method = method
   )
   problem <- prepare(formula, data, call, options, parent.frame())
-  found <- native("fit", model = problem$prepared, integrate = integrate)
+  found <- run_model("fit", problem$prepared, integrate = integrate)
   fit <- new_fit(found, c(list(call = call), problem))
   if (!fit$converged) {
     warning(warningCondition(
@@ -58,11 +58,7 @@ gdag_validate <- function(fit, hold_out, folds = 5) {
   if (!inherits(hold_out, "formula")) refuse("`hold_out` must be a formula, as in ~station")
   model <- widened_model(fit, all.vars(hold_out), environment(hold_out))
   # Rust validates on the columns that it was fitted with.
-  pointer <- if (is.null(model)) {
-    handle(fit)
-  } else {
-    native("fit", model = model, integrate = FALSE)$handle
-  }
+  pointer <- if (is.null(model)) handle(fit) else run_model("fit", model, integrate = FALSE)$handle
   text <- as_text(hold_out[[length(hold_out)]])
   data.frame(native("validate", handle = pointer, text = text, folds = folds))
 }
@@ -80,7 +76,7 @@ gdag_sample <- function(formula, data = NULL, family = gaussian, weights, subset
     draws = draws, chains = chains, warmup = warmup, seed = as_seed(seed),
     checkpoint = if (!is.null(checkpoint)) path.expand(checkpoint)
   )
-  run <- native("sample", model = problem$prepared, sampler = sampler)
+  run <- run_model("sample", problem$prepared, sampler = sampler)
   plain <- function(text) plain_names(as.character(text), problem$recipes)
   values <- array(run$values, c(length(run$names), draws, chains), list(plain(run$names)))
   samples <- list(

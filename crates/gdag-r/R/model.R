@@ -59,7 +59,7 @@ prepare <- function(formula, data, call, options, caller) {
       settings = Filter(length, settings),
       columns = native_columns(take_rows(state$columns, kept)),
       unused = enc2utf8(as.character(setdiff(names(data), names(state$columns)))),
-      graphs = state$graphs
+      graphs = state$graphs, boundaries = state$boundaries
     ),
     formula = formula, written = written, recipes = state$recipes,
     noise = unlist(lapply(noise, all.vars)),

@@ -10,7 +10,7 @@ native <- function(operation, ...) {
     progress = getOption("gdag.progress", interactive())
   )
   result <- .Call(gdag_dispatch, operation, list(job = job, ...))
-  if (inherits(result, "gdag_failure")) refuse(respell(unclass(result)))
+  if (inherits(result, "gdag_failure")) refuse(hide_boundary_files(respell(unclass(result))))
   result
 }
 

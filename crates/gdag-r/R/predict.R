@@ -9,7 +9,8 @@ answer <- function(fit, newdata, query) {
   }
   query$seed <- query$seed %||% 0
   found <- ask(fit, "answer", rows = rows, query = Filter(length, query))
-  if (length(found$notes)) warning(paste(found$notes, collapse = " "), call. = FALSE)
+  notes <- hide_boundary_files(unlist(found$notes))
+  if (length(notes)) warning(paste(notes, collapse = " "), call. = FALSE)
   if (length(found$groups)) {
     return(data.frame(c(from_coordinates(found$labels), found$groups), check.names = FALSE))
   }

@@ -10,7 +10,7 @@ arithmetic <- c(
 
 new_translation <- function(data, enclosure, rows) {
   state <- c(native("vocabulary"), data = list(data), enclosure = enclosure, rows = rows)
-  list2env(c(state, list(columns = list(), recipes = list(), graphs = list())))
+  list2env(c(state, list(columns = list(), recipes = list(), graphs = list(), boundaries = list())))
 }
 
 evaluate <- function(expression, state) {
@@ -47,23 +47,30 @@ translate <- function(expression, state) {
   }
 }
 
-# A series or a field, whose arguments may be a graph, points, or settings from the environment.
+# A series or a field, whose arguments may be a graph, points, a boundary, or settings from the
+# environment.
 translate_term <- function(term, state) {
   arguments <- as.list(term)[-1]
+  boundary <- attempt(arguments[["boundary"]], state)
+  has_boundary <- !is.null(boundary) && !(is.character(boundary) && length(boundary) == 1)
+  if (has_boundary) arguments$boundary <- NULL
   translated <- list()
+  points <- NULL
   for (at in seq_along(arguments)) {
     is_structure <- function_name(arguments[[at]]) %in% c("|", ":")
     value <- if (!is_structure) attempt(arguments[[at]], state)
     label <- deparse1(arguments[[at]])
     own <- arguments[at]
-    if (is_graph(value)) {
+    if (identical(names(own), "mesh") && !is.character(value)) {
+      refuse("gdag makes the mesh; steer it with `edge` and `boundary`, or name a file as `mesh`")
+    } else if (function_name(term) %in% graph_terms && is_graph(value)) {
       own[[1]] <- make.unique(c(names(state$graphs), label))[length(state$graphs) + 1]
       regions <- evaluate(arguments[["region"]] %||% arguments[[1]], state)
       state$graphs[[own[[1]]]] <- graph_edges(value, regions)
     } else if (inherits(value, "sfc")) {
       own <- lapply(point_recipes(arguments[[at]], value), add_column, state = state)
       names(own) <- NULL
-      term$sphere <- isTRUE(sf::st_is_longlat(value))
+      points <- value
     } else if (is_structure) {
       own[[1]] <- translate(own[[1]], state)
     } else {
@@ -71,8 +78,23 @@ translate_term <- function(term, state) {
     }
     translated <- c(translated, own)
   }
-  translated$sphere <- translated[["sphere"]] %||% term[["sphere"]]
+  if (!is.null(points)) {
+    translated$sphere <- translated[["sphere"]] %||% isTRUE(sf::st_is_longlat(points))
+  }
+  if (has_boundary) {
+    name <- paste("boundary", length(state$boundaries) + 1)
+    axes <- vapply(axes_of(translated), as_text, "")
+    state$boundaries[[name]] <- boundary_table(boundary, axes, points)
+    translated$boundary <- name
+  }
   as.call(c(term[[1]], translated))
+}
+
+# The first two coordinates among the `arguments` of a field.
+axes_of <- function(arguments) {
+  names <- names(arguments) %||% character(length(arguments))
+  names[names == ""] <- c(setdiff(c("x", "y"), names), names)[seq_len(sum(names == ""))]
+  arguments[match(intersect(c("x", "y"), names), names)]
 }
 
 translate_variable <- function(expression, state) {
@@ -184,5 +206,5 @@ plain_names <- function(text, recipes) {
   for (recipe in Filter(function(recipe) is.call(recipe$call), recipes)) {
     for (name in recipe$names) text <- gsub(paste0("`", name, "`"), name, text, fixed = TRUE)
   }
-  text
+  hide_boundary_files(text)
 }

@@ -54,9 +54,16 @@ then the posterior mode. A number holds its parameter at that value.}
 }
 Steps follow a column's values, so a gap is a gap. Dates count in days, and times keep their zone's calendar.
 
-A graph is a list of neighbours from spdep or \code{sf::st_touches}, an adjacency matrix, or the name of
-a file. Regions that are numbers are positions in it, and others are matched to its labels.
+A graph is a list of neighbours (from spdep or \code{sf::st_touches}, or plain as for mgcv), an adjacency
+matrix, a table of edges in two columns, or the name of a file. In a list or an adjacency matrix, regions
+that are numbers are positions, and others are matched to its labels. Edges name regions as the data do,
+and one beside \code{NA} is an island.
+
 A column of \code{sf} points stands for both coordinates, as in \code{spde(geometry)}.
+\code{spde(x, y, boundary = b)} keeps a field inside \code{b}: \code{sf} polygons, a table of a ring's
+points in order, or the name of a file. A table's coordinates are its columns with the term's names, or else
+its first two, and any others tell rings apart. They are in the term's units. Polygons are merged, and
+move to the reference system of \code{sf} points.
 
 Any other function, such as \code{splines::ns}, is evaluated by R. Its knots, and summaries such as
 \code{mean(x)} within it, are kept for new rows. Factors keep the order of their levels, and always

@@ -74,3 +74,48 @@ test_that("a column outside the formula can hold rows out or group them", {
   gdag_save(fit, file)
   expect_error(gdag_validate(gdag_load(file), ~dose), "fit again|no column", class = "gdag_error")
 })
+
+test_that("a graph may be a table of edges, or a plain list as for mgcv", {
+  data <- grouped()
+  labels <- sort(unique(data$g))
+  data$code <- 1e5 * match(data$g, labels)
+  chain <- setNames(lapply(1:12, function(at) intersect(at + c(-1, 1), 1:12)), labels)
+  adjacency <- matrix(abs(outer(1:12, 1:12, "-")) == 1, 12, dimnames = list(labels, labels))
+  edges <- data.frame(from = factor(labels[-12]), to = labels[-1])
+  likelihood <- function(map) logLik(gdag(y ~ besag(g, graph = map), data))
+  by_name <- lapply(chain, function(at) labels[at])
+  for (map in list(chain, by_name, edges, as.matrix(edges), as.data.frame(adjacency))) {
+    expect_equal(likelihood(map), likelihood(adjacency))
+  }
+  expect_equal(logLik(gdag(y ~ besag(code, 1e5 * cbind(1:11, 2:12)), data)), likelihood(adjacency))
+  edges[11, ] <- c(NA, "g12")
+  adjacency[11, 12] <- adjacency[12, 11] <- FALSE
+  expect_equal(likelihood(edges), likelihood(adjacency))
+  expect_error(likelihood(cbind(edges, weight = 1)), "two columns", class = "gdag_error")
+  expect_error(likelihood(list(2, 13)), "neighbours", class = "gdag_error")
+})
+
+test_that("a boundary may be a table or polygons, and outlives its file", {
+  set.seed(4)
+  data <- data.frame(east = runif(60, 0, 1000), north = runif(60, 0, 1000), fold = 1:2)
+  data$z <- sin(data$east / 200) + rnorm(60, sd = 0.2)
+  ring <- cbind(c(-50, 1050, 1050, -50, -50), c(-50, -50, 1050, 1050, -50))
+  file <- tempfile()
+  write.csv(data.frame(east = ring[, 1], north = ring[, 2]), file, row.names = FALSE)
+  within <- function(area) gdag(z ~ spde(east, north, boundary = area, edge = 150), data)
+  expected <- within(file)
+  polygon <- sf::st_sfc(sf::st_polygon(list(ring)), crs = 3857)
+  for (area in list(ring, read.csv(file)[2:1], polygon, sf::st_sf(polygon, name = "a"))) {
+    expect_equal(logLik(within(area)), logLik(expected))
+  }
+  points <- sf::st_as_sf(data, coords = 1:2, crs = 3857)
+  moved <- gdag(z ~ spde(geometry, boundary = sf::st_transform(polygon, 4326), edge = 150), points)
+  expect_equal(logLik(moved), logLik(expected), tolerance = 0.05)
+
+  stored <- unserialize(serialize(within(ring), NULL))
+  expect_output(print(stored), "boundary = area")
+  expect_equal(gdag_validate(stored, ~fold), gdag_validate(expected, ~fold))
+  expect_error(within(ring / 2), "outside the boundary <given in R>", class = "gdag_error")
+  expect_error(within(1:4), "two columns", class = "gdag_error")
+  expect_error(gdag(z ~ spde(east, north, mesh = list()), data), "`edge`", class = "gdag_error")
+})
