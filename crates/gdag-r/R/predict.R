@@ -83,14 +83,3 @@ model.matrix.gdag <- function(object, data = NULL, ...) {
   colnames(design) <- plain_names(names(columns), object$recipes)
   design
 }
-
-plot.gdag <- function(x, ...) {
-  residuals <- residuals(x, "quantile", seed = 0)
-  previous <- graphics::par(mfrow = c(1, 2))
-  on.exit(graphics::par(previous))
-  plot(ask(x, "means"), residuals, xlab = "Linear predictor", ylab = "Quantile residual", ...)
-  graphics::abline(h = 0, lty = 2)
-  qqnorm(residuals, main = "", xlab = "Normal quantile", ylab = "Quantile residual", ...)
-  graphics::abline(0, 1, lty = 2)
-  invisible(x)
-}

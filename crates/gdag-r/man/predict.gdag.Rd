@@ -47,7 +47,7 @@ degrees of freedom where there are any.}
 \details{
 A fit also answers \code{print}, \code{summary}, \code{coef} and \code{fixef} (both the fixed effects),
 \code{ranef}, \code{vcov}, \code{sigma}, \code{logLik}, \code{AIC}, \code{BIC}, \code{nobs}, \code{fitted},
-\code{model.matrix}, \code{family}, \code{update} and \code{plot}; and \link[=tidy.gdag]{broom and emmeans}.
+\code{model.matrix}, \code{family}, \code{update} and \code{\link[=plot.gdag]{plot}}; and \link[=tidy.gdag]{broom and emmeans}.
 An argument that a method does not know is an error.
 
 \code{ranef} gives a table for each random term. That of random effects is laid out as in lme4, with

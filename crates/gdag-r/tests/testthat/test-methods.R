@@ -72,3 +72,29 @@ test_that("emmeans says that a walk's means are its first step's, and calls coun
   expect_no_message(means <- emmeans::emmeans(fit, "wool", type = "response"))
   expect_equal(names(summary(means))[2], "response")
 })
+
+test_that("new rows are mapped, as cells on a grid and otherwise as dots", {
+  cells <- expand.grid(x = seq(1, 87, 6), y = seq(1, 61, 6))
+  cells$height <- volcano[as.matrix(cells)]
+  set.seed(1)
+  sites <- cells[sample(nrow(cells), 60), ]
+  sites$x <- jitter(sites$x)
+  fit <- gdag(height ~ matern(x / 10, y / 10), sites)
+  drawn <- function(...) {
+    file <- tempfile()
+    grDevices::pdf(file, compress = FALSE, useKerning = FALSE)
+    tryCatch(plot(...), finally = grDevices::dev.off())
+    readLines(file, warn = FALSE)
+  }
+  count <- function(pattern, lines) sum(grepl(pattern, lines, useBytes = TRUE))
+  map <- drawn(fit, cells)
+  expect_gt(count(" re$", map), 2 * nrow(cells))
+  expect_equal(count("Expected response|Sd of", map), 2)
+  dots <- drawn(fit, newdata = sites, exceeds = 150)
+  expect_lt(count(" re$", dots), nrow(sites))
+  expect_equal(count("above 150", dots), 1)
+  points <- sf::st_as_sf(sites, coords = 1:2)
+  expect_equal(count("geometry_x", drawn(gdag(height ~ matern(geometry), points), points)), 2)
+  expect_error(drawn(fit, rbind(cells, cells)), "one time", class = "gdag_error")
+  expect_error(drawn(gdag(height ~ x, sites), cells), "needs a field", class = "gdag_error")
+})
