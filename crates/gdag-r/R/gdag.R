@@ -2,7 +2,8 @@
 
 gdag <- function(formula, data = NULL, family = gaussian, weights, subset, offset, REML = NULL,
                  link = NULL, dispersion = NULL, zero_inflation = NULL, noise_sd, censored_below,
-                 censored_above, priors = list(), laplace = FALSE, integrate = FALSE) {
+                 censored_above, priors = list(), laplace = FALSE, integrate = FALSE, ...) {
+  refuse_others(...)
   call <- match.call()
   method <- list(
     method = if (!is.null(REML)) c("ml", "reml")[1 + REML],
@@ -66,7 +67,8 @@ gdag_validate <- function(fit, hold_out, folds = 5) {
 gdag_sample <- function(formula, data = NULL, family = gaussian, weights, subset, offset,
                         link = NULL, dispersion = NULL, zero_inflation = NULL, noise_sd,
                         censored_below, censored_above, priors = list(), draws = 1000, chains = 4,
-                        warmup = NULL, seed = NULL, checkpoint = NULL) {
+                        warmup = NULL, seed = NULL, checkpoint = NULL, ...) {
+  refuse_others(...)
   options <- list(
     family = family, link = link, dispersion = dispersion, zero_inflation = zero_inflation,
     priors = priors

@@ -50,6 +50,8 @@ refuse_others <- function(..., harmless = NULL) {
   if (length(given) == 0) {
     return(invisible())
   }
+  known <- intersect(given, names(argument_advice))[1]
+  if (!is.na(known)) refuse("there is no argument `", known, "`; ", argument_advice[[known]])
   given[given == ""] <- "one without a name"
   refuse("unknown argument: ", toString(given))
 }

@@ -64,6 +64,9 @@ fitted.gdag <- function(object, ...) {
 
 residuals.gdag <- function(object, type = c("response", "quantile"), seed = NULL, ...) {
   refuse_others(...)
+  if (isTRUE(type %in% c("pearson", "deviance"))) {
+    refuse("there are no ", type, " residuals; type = \"quantile\" checks a fit of any family")
+  }
   if (match.arg(type) == "response") {
     return(ask(object, "response") - fitted(object))
   }

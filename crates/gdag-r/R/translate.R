@@ -35,6 +35,7 @@ map_arguments <- function(call, transform, ...) {
 }
 
 translate <- function(expression, state) {
+  refuse_foreign_term(expression, state)
   name <- function_name(expression)
   if (name %in% c("offset", "cbind")) {
     map_arguments(expression, translate_variable, state)

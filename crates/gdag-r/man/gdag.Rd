@@ -11,12 +11,12 @@
 gdag(formula, data = NULL, family = gaussian, weights, subset, offset,
      REML = NULL, link = NULL, dispersion = NULL, zero_inflation = NULL,
      noise_sd, censored_below, censored_above, priors = list(),
-     laplace = FALSE, integrate = FALSE)
+     laplace = FALSE, integrate = FALSE, ...)
 
 gdag_sample(formula, data = NULL, family = gaussian, weights, subset, offset,
             link = NULL, dispersion = NULL, zero_inflation = NULL, noise_sd,
             censored_below, censored_above, priors = list(), draws = 1000,
-            chains = 4, warmup = NULL, seed = NULL, checkpoint = NULL)
+            chains = 4, warmup = NULL, seed = NULL, checkpoint = NULL, ...)
 }
 \arguments{
 \item{formula}{Fixed effects as in \code{lm}, random effects as in lme4, and the terms below.}
@@ -41,6 +41,7 @@ then the posterior mode. A number holds its parameter at that value.}
 \item{draws, chains, warmup}{The draws that each chain keeps, the chains, and the iterations that each discards.}
 \item{seed}{Decides every draw. By default it follows \code{set.seed}.}
 \item{checkpoint}{A file that the run is saved to, and resumed from if it exists. Give a \code{seed} with it.}
+\item{\dots}{Nothing. For another package's argument, such as \code{ziformula}, the error gives gdag's.}
 }
 \section{Terms}{
 \tabular{ll}{
