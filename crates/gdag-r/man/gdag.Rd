@@ -71,7 +71,8 @@ Any other function, such as \code{splines::ns}, is evaluated by R. Its knots, an
 have treatment contrasts, even if they are ordered.
 }
 \section{Missing values}{
-A row without a response is predicted, and one without a predictor is left out. \code{fitted},
+A row without a response is predicted, and one without a predictor is left out, which a note at the end
+of \code{print} and \code{summary} says. \code{fitted},
 \code{residuals} and \code{predict} have a value or \code{NA} for every row, as with \code{na.exclude}.
 }
 \section{Options and conditions}{
