@@ -49,6 +49,12 @@ pub trait LogDensity {
         })
     }
 
+    /// Lets the next evaluation be off by about `error`, as one far from the maximum may be. Returns
+    /// whether the density will make use of that.
+    fn loosen(&mut self, _error: f64) -> bool {
+        false
+    }
+
     /// The shortest step in a search coordinate over which the gradient may be differenced. One that
     /// is the result of an iteration needs a longer step than an exact one.
     fn least_difference(&self) -> f64 {

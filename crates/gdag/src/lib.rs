@@ -44,7 +44,7 @@ pub use approximation::{Approximation, WarmStart};
 pub use draw::{Draw, accept, seeded};
 pub use error::{Error, Label, Result};
 pub use family::{Density, Family, Link, Real, Response};
-pub use fit::{Adequacy, Estimates, EstimatesRecord, Fit, Trial};
+pub use fit::{Adequacy, Effect, Estimates, EstimatesRecord, Fit, Trial};
 pub use gdag_infer::sample::Design;
 pub use gdag_infer::{Convergence, LowerMaximum, Prior, Standing, Support};
 pub use gdag_mesh as mesh;

@@ -8,6 +8,7 @@ use gdag_numeric::Native;
 use gdag_sparse::{Backend, Cancellation, Cost, Ordering, Pattern, Settings};
 use rand::Rng;
 
+use crate::approximation::Latitude;
 use crate::engine::{Asked, Determinants, Effort, Engine, Request};
 use crate::rows::Structure;
 use crate::{Approximation, Draw, Error, Model, Posterior, Result, WarmStart};
@@ -193,46 +194,30 @@ impl Solver {
         values: &[f64],
         start: &mut WarmStart,
     ) -> Result<Posterior<'a>> {
-        self.posterior_within(model, values, start, self.checked_tolerance()?)
+        let latitude = Latitude {
+            is_searching: true,
+            ..Latitude::default()
+        };
+        self.posterior_within(model, values, (start, &[]), (0.0, latitude))
     }
 
-    /// The same to another `tolerance`.
+    /// The same to a looser `tolerance` than the solver's, if it is, and with any `pull` times the
+    /// fixed effects added to the likelihood.
     pub(crate) fn posterior_within<'a>(
         &'a mut self,
         model: &'a Model,
         values: &[f64],
-        start: &mut WarmStart,
-        tolerance: f64,
+        (start, pull): (&mut WarmStart, &[f64]),
+        (tolerance, latitude): (f64, Latitude),
     ) -> Result<Posterior<'a>> {
-        self.run(
-            model,
-            values,
-            None,
-            (tolerance, Effort::Full),
-            self.asked(start, true),
-        )?;
-        Ok(self.last_posterior(model, false))
-    }
-
-    /// The same with the fixed effects found closely, and any `pull` times them added to the likelihood.
-    pub(crate) fn posterior_pulled<'a>(
-        &'a mut self,
-        model: &'a Model,
-        values: &[f64],
-        start: &mut WarmStart,
-        pull: &[f64],
-    ) -> Result<Posterior<'a>> {
+        let tolerance = tolerance.clamp(self.checked_tolerance()?, *TOLERANCES.end());
         let asked = Asked {
+            method: self.approximation,
+            start,
             pull,
-            ..self.asked(start, false)
+            latitude,
         };
-        self.run(
-            model,
-            values,
-            None,
-            (self.checked_tolerance()?, Effort::Full),
-            asked,
-        )?;
+        self.run(model, values, None, (tolerance, Effort::Full), asked)?;
         Ok(self.last_posterior(model, false))
     }
 
@@ -244,12 +229,12 @@ impl Solver {
         }
     }
 
-    fn asked<'a>(&self, start: &'a mut WarmStart, is_searching: bool) -> Asked<'a> {
+    fn asked<'a>(&self, start: &'a mut WarmStart, latitude: Latitude) -> Asked<'a> {
         Asked {
             method: self.approximation,
             start,
             pull: &[],
-            is_searching,
+            latitude,
         }
     }
 
@@ -300,6 +285,7 @@ impl Solver {
         model: &Model,
         values: &[f64],
         start: &mut WarmStart,
+        latitude: Latitude,
         precise: bool,
     ) -> Result<(f64, f64)> {
         let effort = if precise {
@@ -312,7 +298,7 @@ impl Solver {
             values,
             None,
             (*TOLERANCES.end(), effort),
-            self.asked(start, true),
+            self.asked(start, latitude),
         )?;
         Ok((engine.log_marginal_likelihood(), engine.summary().misfit))
     }
@@ -377,7 +363,13 @@ impl Solver {
             (self.checked_tolerance()?, Effort::Full),
             &mut WarmStart::default(),
         );
-        self.run(model, parameters, seed, effort, self.asked(start, false))?;
+        self.run(
+            model,
+            parameters,
+            seed,
+            effort,
+            self.asked(start, Latitude::default()),
+        )?;
         Ok(self.last_posterior(model, false))
     }
 
@@ -414,7 +406,7 @@ impl Solver {
             effort,
         };
         let held = engine.bytes();
-        let slots = engine.evaluate(model, parameters)?;
+        let slots = engine.evaluate(model, parameters, asked.latitude.follows_on)?;
         self.determinants.fill(request, held, slots)?;
         engine.condition(request, seed, Some(asked))?;
         Ok(engine)

@@ -53,6 +53,14 @@ impl Fitted {
         let mut fits = fits.to_vec();
         fits.sort_by_key(|fit| fit.estimated().len());
         let (mut rows, mut notes) = (Vec::<ComparedFit>::new(), Vec::new());
+        let mut methods = Vec::from_iter(
+            fits.iter()
+                .filter_map(|fit| fit.approximation())
+                .map(|own| own.method),
+        );
+        methods.dedup();
+        let is_mixed = methods.len() > 1;
+        notes.extend(is_mixed.then_some("The fits were approximated in different ways, so those by Laplace's have their likelihoods corrected."));
         for (index, fit) in fits.iter().enumerate() {
             if let Some(problem) = fits[..=index].iter().find_map(|other| fit.obstacle(other)) {
                 let formula = &fit.summary.formula;
@@ -60,8 +68,14 @@ impl Fitted {
                     "`{formula}` cannot be compared by its likelihood: {problem}"
                 )));
             }
-            let (estimates, log_likelihood) =
-                (fit.estimated().len(), fit.summary.log_marginal_likelihood);
+            let shift = fit
+                .approximation()
+                .and_then(|own| own.likelihood_shift)
+                .filter(|_| is_mixed);
+            let (estimates, log_likelihood) = (
+                fit.estimated().len(),
+                fit.summary.log_marginal_likelihood + shift.unwrap_or(0.0),
+            );
             let smaller = index.checked_sub(1).filter(|&before| {
                 rows[before].estimates < estimates
                     && fits[before].estimated().is_subset(&fit.estimated())
@@ -117,6 +131,13 @@ impl Fitted {
             .collect()
     }
 
+    /// Without random terms, nothing is approximated.
+    fn approximation(&self) -> Option<gdag::Adequacy> {
+        self.summary
+            .approximation
+            .filter(|_| !self.summary.components.is_empty())
+    }
+
     /// Why this fit's likelihood does not mean what the `other`'s does.
     fn obstacle(&self, other: &Self) -> Option<&'static str> {
         let (own, theirs) = (&self.regression, &other.regression);
@@ -144,14 +165,6 @@ impl Fitted {
                                     .map_or(0.0, |own| own.sd)
                 })
             });
-        // Without random terms, nothing is approximated.
-        let approximation = |fit: &Self| {
-            let found = fit
-                .summary
-                .approximation
-                .filter(|_| !fit.summary.components.is_empty());
-            found.map(|own| own.method)
-        };
         Some(if self.summary.aic.is_none() {
             "it has priors, or did not converge; compare held-out scores"
         } else if self.summary.method != other.summary.method {
@@ -160,11 +173,14 @@ impl Fitted {
             != theirs.formula().likelihood.counts_chances()
         {
             "one likelihood is a probability where the other is a density; compare held-out errors"
-        } else if approximation(self)
-            .zip(approximation(other))
-            .is_some_and(|(a, b)| a != b)
+        } else if self
+            .approximation()
+            .zip(other.approximation())
+            .is_some_and(|(a, b)| {
+                a.method != b.method && a.likelihood_shift.and(b.likelihood_shift).is_none()
+            })
         {
-            "the likelihoods are approximated in different ways; fit all with `--laplace`, or compare held-out scores"
+            "the likelihoods are approximated in different ways; ask for Laplace's approximation in all or in none, or compare held-out scores"
         } else if own.collapsed.is_some() != theirs.collapsed.is_some() {
             "their fields are approximated in different ways; compare held-out scores"
         } else if responses(self) != responses(other) {

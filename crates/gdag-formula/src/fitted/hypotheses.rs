@@ -58,7 +58,6 @@ impl Fitted {
         Ok(self
             .inference()
             .estimate(&[text.trim()], &contrasts)?
-            .0
             .remove(0))
     }
 
@@ -81,7 +80,7 @@ impl Fitted {
         let sum = terms.fold(Expression::from(0.0), |sum, (effect, &weight)| {
             sum + effect.value.clone() * weight
         });
-        Ok(self.inference().estimate(&[""], &[sum])?.0.remove(0))
+        Ok(self.inference().estimate(&[""], &[sum])?.remove(0))
     }
 
     /// Tests that all effects of a term, such as `diet`, are zero; or that a list of
@@ -101,13 +100,9 @@ impl Fitted {
         };
         let mut inference = self.inference();
         let axes = principal_axes(&contrasts, &inference.covariance(&contrasts)?)?;
-        let (means, sds) = inference.moments(&axes)?;
-        let squares: f64 = means
-            .iter()
-            .zip(&sds)
-            .map(|(mean, sd)| (mean / sd).powi(2))
-            .sum();
-        let freedoms = inference.degrees_of_freedom(&axes, &sds)?;
+        let found = inference.estimate(&vec![""; axes.len()], &axes)?;
+        let squares: f64 = found.iter().map(|own| (own.mean / own.sd).powi(2)).sum();
+        let freedoms = Vec::from_iter(found.iter().map(|own| own.df));
         let (df, denominator_df) = (axes.len() as f64, combined(&freedoms));
         let p_value = match denominator_df {
             Some(denominator) => FisherSnedecor::new(df, denominator)

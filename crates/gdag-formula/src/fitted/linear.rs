@@ -1,14 +1,12 @@
 //! Linear functions of the fixed effects, with intervals that allow for the estimated parameters.
 
-use gdag::{Design, Estimates, Expression, Linear, Model, Solver};
+use gdag::{Design, Effect, Estimates, Expression, Linear, Model, Solver};
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
 use super::intervals::QUANTILE;
 use super::{FixedEstimate, moments};
 use crate::Result;
 
-/// The step of a forward difference of a variance, in standard errors of the parameter.
-const NUDGE: f64 = 1e-3;
 /// Beyond so many degrees of freedom, the first term of the quantile's expansion is exact enough.
 const MANY: f64 = 1e4;
 
@@ -26,16 +24,12 @@ pub(super) struct Inference<'a> {
 type Part = (f64, Vec<f64>, Vec<f64>);
 
 impl Inference<'_> {
-    /// Each of the `expressions` with its interval, under these `names`, and the log likelihood at
-    /// the estimates.
+    /// Each of the `expressions` with its interval, under these `names`.
     pub fn estimate(
         &mut self,
         names: &[&str],
         expressions: &[Expression],
-    ) -> Result<(Vec<FixedEstimate>, f64)> {
-        let mut posterior = self.solver.posterior_of(self.model, self.estimates)?;
-        let (means, sds) = moments(&mut posterior, expressions.len(), |at| &expressions[at])?;
-        let likelihood = posterior.log_marginal_likelihood();
+    ) -> Result<Vec<FixedEstimate>> {
         if let Some(design) = self.design {
             let parts = self.parts(design, expressions)?;
             let of_mixture = |(index, name): (usize, &&str)| {
@@ -44,47 +38,42 @@ impl Inference<'_> {
                     .map(|(weight, means, sds)| (*weight, means[index], sds[index]));
                 FixedEstimate::of_mixture(name, &Vec::from_iter(own))
             };
-            return Ok((
-                names.iter().enumerate().map(of_mixture).collect(),
-                likelihood,
-            ));
+            return Ok(names.iter().enumerate().map(of_mixture).collect());
         }
-        let sds = self.widened(sds, expressions.len(), |at| &expressions[at])?;
-        let freedoms = self.degrees_of_freedom(expressions, &sds)?;
-        let estimate =
-            |at: usize| FixedEstimate::student(names[at], means[at], sds[at], freedoms[at]);
-        Ok(((0..names.len()).map(estimate).collect(), likelihood))
-    }
-
-    /// The means and the standard deviations, over all the points.
-    pub fn moments(&mut self, expressions: &[Expression]) -> Result<(Vec<f64>, Vec<f64>)> {
-        self.moments_of(expressions.len(), |index| &expressions[index])
-    }
-
-    fn moments_of<L: Linear + Sync>(
-        &mut self,
-        count: usize,
-        value: impl Fn(usize) -> L + Sync,
-    ) -> Result<(Vec<f64>, Vec<f64>)> {
-        let points = points(self.estimates, self.design);
-        let (means, sds) = average(self.model, self.solver, &points, count, &value)?;
-        Ok((means, self.widened(sds, count, value)?))
-    }
-
-    /// Where no degrees of freedom allow for the estimated parameters, the standard errors do.
-    fn widened<L: Linear + Sync>(
-        &mut self,
-        sds: Vec<f64>,
-        count: usize,
-        value: impl Fn(usize) -> L,
-    ) -> Result<Vec<f64>> {
-        if self.is_student || self.design.is_some() {
-            return Ok(sds);
-        }
-        let values = Vec::from_iter((0..count).map(value));
-        Ok(self
+        let effects = self
             .solver
-            .standard_errors(self.model, self.estimates, &values)?)
+            .effects(self.model, self.estimates, expressions)?;
+        let estimate = |(name, own): (&&str, Effect)| {
+            FixedEstimate::student(name, own.mean, self.sd(own), own.degrees_of_freedom)
+        };
+        Ok(names.iter().zip(effects).map(estimate).collect())
+    }
+
+    /// Where no degrees of freedom allow for the estimated parameters, the standard error does.
+    fn sd(&self, effect: Effect) -> f64 {
+        if self.is_student {
+            effect.sd
+        } else {
+            effect.standard_error
+        }
+    }
+
+    /// The standard deviations of the `expressions`, over all the points.
+    fn sds(&mut self, expressions: &[Expression]) -> Result<Vec<f64>> {
+        if let Some(design) = self.design {
+            return Ok(average(
+                self.model,
+                self.solver,
+                &design.points,
+                expressions.len(),
+                |index| &expressions[index],
+            )?
+            .1);
+        }
+        let effects = self
+            .solver
+            .effects(self.model, self.estimates, expressions)?;
+        Ok(effects.into_iter().map(|effect| self.sd(effect)).collect())
     }
 
     fn parts(&mut self, design: &Design, expressions: &[Expression]) -> Result<Vec<Part>> {
@@ -98,59 +87,16 @@ impl Inference<'_> {
         design.points.iter().map(part).collect()
     }
 
-    /// Satterthwaite's (1946): the variance `v` is taken for a multiple of a χ² with its own
-    /// variance, `g'Cg` for its gradient `g` and the parameters' covariance `C`. That has
-    /// `2v² / g'Cg` degrees of freedom. All the `expressions` share one evaluation for each parameter.
-    pub fn degrees_of_freedom(
-        &mut self,
-        expressions: &[Expression],
-        sds: &[f64],
-    ) -> Result<Vec<Option<f64>>> {
-        let (covariance, values) = (self.estimates.covariance_matrix(), self.estimates.values());
-        let mut slopes = Vec::new();
-        for parameter in self.model.parameters().take(covariance.len()) {
-            let index = parameter.index();
-            if !self.is_student || expressions.is_empty() || covariance[index][index] == 0.0 {
-                continue;
-            }
-            let (lower, upper) = self.model.parameter_prior(parameter)?.support().bounds();
-            let room = (values[index] - lower).min(upper - values[index]);
-            let (step, mut moved) = (
-                NUDGE * covariance[index][index].sqrt().min(room),
-                values.to_vec(),
-            );
-            moved[index] += step;
-            let mut posterior = self.solver.posterior_at(self.model, &moved)?;
-            let variances = posterior.variances_of(expressions.len(), |at| &expressions[at])?;
-            // Of the logarithm of each variance.
-            let own = variances
-                .iter()
-                .zip(sds)
-                .map(|(moved, sd)| (moved / (sd * sd)).ln() / step);
-            slopes.push((index, Vec::from_iter(own)));
-        }
-        let freedom = |at: usize| {
-            let pairs = slopes
-                .iter()
-                .flat_map(|a| slopes.iter().map(move |b| (a, b)));
-            let variance: f64 = pairs
-                .map(|(a, b)| a.1[at] * covariance[a.0][b.0] * b.1[at])
-                .sum();
-            // Below 1 the approximation has long broken down, and intervals span many magnitudes.
-            (variance > 0.0).then(|| (2.0 / variance).max(1.0))
-        };
-        Ok((0..expressions.len()).map(freedom).collect())
-    }
-
     /// The covariance matrix of `expressions`, by rows. It comes from the variances of their sums in
     /// pairs, which the solver finds together.
     pub fn covariance(&mut self, expressions: &[Expression]) -> Result<Vec<Vec<f64>>> {
-        let (count, (_, sds)) = (expressions.len(), self.moments(expressions)?);
-        crate::memory::ensure_room(count.saturating_mul(count).saturating_mul(64))?;
+        let (count, sds) = (expressions.len(), self.sds(expressions)?);
+        crate::memory::ensure_room(count.saturating_mul(count).saturating_mul(160))?;
         let pairs = Vec::from_iter((0..count).flat_map(|i| (0..i).map(move |j| (i, j))));
         let unit = |at: usize| expressions[at].clone() * sds[at].max(f64::MIN_POSITIVE).recip();
-        let sum = |at: usize| unit(pairs[at].0) + unit(pairs[at].1);
-        let (_, sums) = self.moments_of(pairs.len(), sum)?;
+        let sums = self.sds(&Vec::from_iter(
+            pairs.iter().map(|&(i, j)| unit(i) + unit(j)),
+        ))?;
         let mut matrix = Vec::from_iter(sds.iter().map(|sd| vec![sd * sd; count]));
         for (&(i, j), sum) in pairs.iter().zip(sums) {
             matrix[i][j] = (sum * sum / 2.0 - 1.0) * sds[i] * sds[j];

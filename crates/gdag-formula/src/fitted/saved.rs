@@ -6,7 +6,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use gdag::{EstimatesRecord, Solver};
+use gdag::{Approximation, EstimatesRecord, Solver};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -19,6 +19,8 @@ const VERSION: u32 = 1;
 
 /// Far above the error of a likelihood, and far below what another model would give.
 const LIKELIHOOD_TOLERANCE: f64 = 1e-5;
+/// A large fit does not evaluate the likelihood at its corrected estimates, but foretells it.
+const CORRECTION_TOLERANCE: f64 = 0.3;
 
 #[derive(Serialize, Deserialize)]
 struct Record<'a> {
@@ -82,9 +84,19 @@ impl Fitted {
         let regression = Regression::new(&formula, &record.frame.restore()?)?;
         let estimates = record.estimates.restore(regression.model())?;
         let saved = estimates.log_marginal_likelihood();
-        let fitted = regression.fitted(estimates, record.design, solver)?;
-        let found = fitted.summary.log_marginal_likelihood;
-        if (found - saved).abs() > LIKELIHOOD_TOLERANCE * saved.abs().max(100.0) {
+        let mut fitted = regression.fitted(estimates, record.design, solver)?;
+        let model = fitted.regression.estimated().0;
+        let found = fitted
+            .solver
+            .posterior_of(model, &fitted.estimates)?
+            .log_marginal_likelihood();
+        let is_corrected = fitted
+            .summary
+            .approximation
+            .is_some_and(|own| own.method != Approximation::Laplace);
+        let allowed = LIKELIHOOD_TOLERANCE * saved.abs().max(100.0)
+            + f64::from(is_corrected) * CORRECTION_TOLERANCE;
+        if (found - saved).abs() > allowed {
             return Err(Error::File(format!(
                 "the fit was saved with the log likelihood {saved}, but its model now gives {found}; \
                  open it with the gdag that saved it, or fit again"

@@ -65,7 +65,10 @@ impl Regression {
         progress: impl FnMut(Trial<'_>) + Send + 'a,
     ) -> Fit<'a> {
         let model = self.estimated().0;
-        let mut fit = Fit::new(model).solver(solver).progress(progress);
+        let mut fit = Fit::new(model)
+            .solver(solver)
+            .progress(progress)
+            .watch(&self.fixed_nodes());
         if self.formula().likelihood.is_laplace {
             fit = fit.laplace();
         }
@@ -105,6 +108,12 @@ impl Regression {
             estimates = estimates.record().restore(&self.model)?;
         }
         estimates.assign_to(&mut self.model)?;
+        solver = solver.approximation(
+            estimates
+                .approximation()
+                .map(|own| own.method)
+                .unwrap_or_default(),
+        );
         let summary = Summary::new(
             &self,
             self.inference(&estimates, design.as_ref(), &mut solver),

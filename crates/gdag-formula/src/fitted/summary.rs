@@ -151,7 +151,10 @@ impl Summary {
         let (names, effects): (Vec<_>, Vec<_>) = (regression.estimated().1.iter())
             .map(|effect| (&effect.name[..], effect.value.clone()))
             .unzip();
-        let (fixed, log_marginal_likelihood) = inference.estimate(&names, &effects)?;
+        let (fixed, log_marginal_likelihood) = (
+            inference.estimate(&names, &effects)?,
+            estimates.log_marginal_likelihood(),
+        );
         let (method, parameters, second_maximum) = match design {
             Some(design) => (
                 Method::Integrated,

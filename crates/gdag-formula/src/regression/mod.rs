@@ -229,6 +229,14 @@ impl Regression {
         }
     }
 
+    /// The nodes of the fixed effects, in the model that is [fitted](Self::estimated).
+    pub(crate) fn fixed_nodes(&self) -> Vec<gdag::Node> {
+        match &self.collapsed {
+            Some(own) => own.covariates.iter().map(|covariate| covariate.0).collect(),
+            None => self.predictors.fixed.nodes.nodes().to_vec(),
+        }
+    }
+
     /// `error` in the terms of the formula and its rows.
     pub(crate) fn explain(&self, error: gdag::Error) -> Error {
         match &error {

@@ -3,12 +3,14 @@
 use basin::{DenseMatrix, Dot, NormInfinity, ScaledAdd, SymmetricEigen};
 
 use super::Standing;
-use super::surface::{Halt, Point, Surface, parameters};
+use super::surface::{Halt, Point, Surface, parameters, unless_rejected};
 
 /// The step of the differences, and hence about their relative error.
 const DIFFERENCE: f64 = 1e-5;
 /// A shorter step would drown in the rounding of the coordinate.
 const SMALLEST_DIFFERENCE: f64 = 1e-11;
+/// An evaluation beside a maximum may be off by this share of the fall that is expected there.
+const SLACK: f64 = 0.01;
 /// The least scaled eigenvalue that is ever divided by.
 const FLOOR: f64 = 1e-8;
 /// A parameter with a larger share in an undetermined direction has no standard error.
@@ -53,9 +55,14 @@ fn column(
     index: usize,
     difference: f64,
 ) -> Result<Option<Vec<f64>>, Halt> {
-    let axis = surface.axis(index);
-    let near = match surface.step(point, difference, &axis)? {
-        None => surface.step(point, -difference, &axis)?,
+    let (axis, expected) = (surface.axis(index), point.information.as_ref());
+    let slack = expected.map_or(0.0, |own| {
+        SLACK * own.get(index, index) * difference.powi(2) / 2.0
+    });
+    let mut step =
+        |length| unless_rejected(surface.evaluate_within(&point.moved(length, &axis), slack));
+    let near = match step(difference)? {
+        None => step(-difference)?,
         forward => forward,
     };
     Ok(near.map(|mut near| {

@@ -131,6 +131,10 @@ impl<D: LogDensity> LogDensity for Held<D> {
         Ok(probe)
     }
 
+    fn loosen(&mut self, error: f64) -> bool {
+        self.density.loosen(error)
+    }
+
     fn least_difference(&self) -> f64 {
         self.density.least_difference()
     }

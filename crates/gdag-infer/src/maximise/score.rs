@@ -9,13 +9,16 @@ use basin::{
 };
 
 use super::LONGEST_STEP;
-use super::surface::{Halt, Point, Surface};
+use super::surface::{Halt, Point, Surface, unless_rejected};
 use crate::Support;
 
 /// A longer step says little about the curvature at its end.
 const LOCAL: f64 = 0.7;
 /// Scoring that has not converged by then is left to a climb.
 const STEPS: usize = 25;
+/// A step's evaluation may be off by this share of its promise, unless that is too little to save work.
+const SLACK: f64 = 0.02;
+const LEAST_SLACK: f64 = 2e-5;
 
 /// A step, and by how much the fall in the gradient exceeded what the information foretold.
 type Secant = (Vec<f64>, Vec<f64>);
@@ -29,7 +32,14 @@ pub(super) fn score(surface: &mut Surface<'_>, mut point: Point, gain: f64) -> R
             break;
         };
         if step.dot(&point.gradient) / 2.0 < gain {
-            return Ok(true);
+            if point.slack <= gain {
+                return Ok(true);
+            }
+            let Some(sharp) = surface.sharpen()? else {
+                break;
+            };
+            point = sharp;
+            continue;
         }
         let length = 1f64.min(LONGEST_STEP / step.norm_infinity());
         step.iter_mut().for_each(|way| *way *= length);
@@ -38,8 +48,9 @@ pub(super) fn score(surface: &mut Surface<'_>, mut point: Point, gain: f64) -> R
         }
         let (mut length, mut next) = (1.0, None);
         for _ in 0..3 {
-            next = surface
-                .step(&point, length, &step)?
+            let slack = (SLACK * length * step.dot(&point.gradient) / 2.0).max(gain);
+            let slack = slack * f64::from(slack > LEAST_SLACK);
+            next = unless_rejected(surface.evaluate_within(&point.moved(length, &step), slack))?
                 .filter(|next| next.height > point.height);
             if next.is_some() {
                 break;
@@ -63,6 +74,7 @@ pub(super) fn score(surface: &mut Surface<'_>, mut point: Point, gain: f64) -> R
         }
         last = Some(std::mem::replace(&mut point, next));
     }
+    surface.sharpen()?;
     Ok(false)
 }
 

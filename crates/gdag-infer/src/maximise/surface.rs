@@ -5,11 +5,17 @@ use basin::DenseMatrix;
 use super::unbounded::steady_direction;
 use crate::{Landscape, LogDensity, Probe, Support};
 
+/// The first evaluation of an ascent may be off by this much.
+const FIRST_SLACK: f64 = 1.0;
+
 /// A place on the surface, with the log density and its gradient there.
 #[derive(Clone, Debug)]
 pub(super) struct Point {
     pub position: Vec<f64>,
     pub height: f64,
+    /// How far a rough evaluation may be off. It is taken off the height, so that luck never
+    /// leaves a rough point above a better one.
+    pub slack: f64,
     pub gradient: Vec<f64>,
     /// The density's own estimate of its curvature, if it was asked and has one.
     pub information: Option<DenseMatrix>,
@@ -88,6 +94,10 @@ impl<D: LogDensity> LogDensity for Muted<'_, D> {
         self.mute(|density| density.probe(values))
     }
 
+    fn loosen(&mut self, error: f64) -> bool {
+        self.density.loosen(error)
+    }
+
     fn least_difference(&self) -> f64 {
         self.density.least_difference()
     }
@@ -131,17 +141,23 @@ impl<'a> Surface<'a> {
     /// Forgets the last ascent, and begins another at `position`.
     pub fn begin(&mut self, position: &[f64]) -> Result<Point, Failure> {
         (self.informed, self.highest, self.trail) = (true, None, Some(Vec::new()));
-        self.evaluate(position)
+        self.evaluate_within(position, FIRST_SLACK)
     }
 
     pub fn evaluate(&mut self, position: &[f64]) -> Result<Point, Failure> {
+        self.evaluate_within(position, 0.0)
+    }
+
+    /// An evaluation that may be off by `slack`.
+    pub fn evaluate_within(&mut self, position: &[f64], slack: f64) -> Result<Point, Failure> {
         let (values, jacobians) = self.admit(position)?;
+        let slack = slack * f64::from(self.density.loosen(slack));
         let (count, mut information) = (values.len(), Vec::new());
         let mut gradient = vec![0.0; count];
         let height = match self.informed {
             true => (self.density).evaluate_informed(&values, &mut gradient, &mut information)?,
             false => self.density.evaluate(&values, &mut gradient)?,
-        };
+        } - slack;
         for (slope, jacobian) in gradient.iter_mut().zip(&jacobians) {
             *slope *= jacobian;
         }
@@ -152,6 +168,7 @@ impl<'a> Surface<'a> {
         let point = Point {
             position: position.to_vec(),
             height,
+            slack,
             gradient,
             information: (!information.is_empty())
                 .then(|| DenseMatrix::from_fn(count, count, entry)),
@@ -220,6 +237,16 @@ impl<'a> Surface<'a> {
         direction: &[f64],
     ) -> Result<Option<Point>, Halt> {
         unless_rejected(self.evaluate(&from.moved(length, direction)))
+    }
+
+    /// Evaluates the highest point again if it was rough, and returns it.
+    pub fn sharpen(&mut self) -> Result<Option<Point>, Halt> {
+        let Some(rough) = self.highest.take_if(|highest| highest.slack > 0.0) else {
+            return Ok(None);
+        };
+        let sharp = unless_rejected(self.evaluate(&rough.position));
+        self.highest.get_or_insert(rough);
+        sharp
     }
 
     /// The highest point so far, or `point` if that is as high.

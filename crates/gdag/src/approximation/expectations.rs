@@ -15,7 +15,7 @@ pub(crate) struct Expectations {
     /// What the approximation adds to the log marginal likelihood of its quadratic.
     pub correction: f64,
     /// The mean less that of the quadratic.
-    pub(super) shift: Vec<f64>,
+    pub shift: Vec<f64>,
     /// Sites whose slopes at that mean are the observations' expected ones.
     pub(super) sites: Vec<Site>,
     pub(super) excess: Excess,
@@ -38,6 +38,19 @@ pub(super) enum Excess {
         excess: Vec<Vector>,
         places: Vec<u8>,
     },
+}
+
+impl Expectations {
+    /// A likelihood that has no gradient, for systems that were not certified and so add nothing.
+    pub(super) fn only(log_likelihood: f64) -> Self {
+        Self {
+            correction: log_likelihood,
+            shift: Vec::new(),
+            sites: Vec::new(),
+            excess: Excess::None,
+            scores: Vec::new(),
+        }
+    }
 }
 
 fn shifted(main: &Systems, shift: &[f64]) -> Vec<DoubleDouble> {

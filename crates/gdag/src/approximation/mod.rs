@@ -33,9 +33,6 @@ use secants::{Secants, dot, plus};
 const ASCENTS: usize = 100;
 const SKETCHED_ASCENTS: usize = 2;
 
-/// A model with more observations than this is spared work that only a small one would not notice.
-pub(crate) const MANY_OBSERVATIONS: usize = 20_000;
-
 /// How the latent nodes are integrated out of a model with [families](crate::Family).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -75,6 +72,19 @@ pub struct WarmStart {
     contraction: Option<f64>,
 }
 
+/// What an approximation may leave undone. The default is nothing.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Latitude {
+    /// Whether the fixed effects need only be close enough for the likelihood and its gradient.
+    pub is_searching: bool,
+    /// By how much the log likelihood may be off. With infinity only a [glance](Problem::glance) is taken.
+    pub slack: f64,
+    /// Whether the last mode and joint factor come from nearby values, and so serve as a start.
+    pub is_near: bool,
+    /// Whether the last evaluation was of the same search, so that its functions' values still hold.
+    pub follows_on: bool,
+}
+
 /// What an approximation works on.
 pub(crate) struct Problem<'a> {
     pub model: &'a Model,
@@ -85,8 +95,9 @@ pub(crate) struct Problem<'a> {
     pub check: &'a (dyn Fn() -> crate::Result<()> + Sync),
     /// Multiples of the fixed effects that are added to the likelihood, by which its curvature is found.
     pub pull: &'a [f64],
-    /// Whether the fixed effects need only be close enough for the likelihood and its gradient.
-    pub is_searching: bool,
+    pub latitude: Latitude,
+    /// The last mode, if the joint systems still hold a factor from near it.
+    pub last_mode: Option<&'a [f64]>,
     /// Whether a quick lower bound serves where the fixed effects are hard to find.
     pub is_sketch: bool,
 }
@@ -97,6 +108,8 @@ pub(crate) struct Approximated {
     /// Those of Laplace's are left until they are needed.
     pub expectations: Option<Expectations>,
     pub start: WarmStart,
+    /// The mode at the best fixed effects, if the joint systems were used to find it.
+    pub mode: Option<Vec<f64>>,
 }
 
 /// The approximation at some values of the fixed effects.
@@ -136,8 +149,11 @@ impl Problem<'_> {
         (method, groups): (Approximation, Option<&Groups>),
         start: &WarmStart,
     ) -> Outcome<Approximated> {
+        if self.latitude.slack.is_infinite() {
+            return self.glance(main, start);
+        }
         if method == Approximation::ExpectationPropagation {
-            let sites = match start.is_propagated {
+            let sites = match start.is_propagated || self.last_mode.is_some() {
                 true => start.sites.clone(),
                 false => {
                     self.joint_mode(joint.as_deref_mut().unwrap_or(main), start)?
@@ -156,10 +172,10 @@ impl Problem<'_> {
                 quadratic,
                 expectations: Some(expectations),
                 start,
+                mode: None,
             });
         }
-        let is_rough = self.is_sketch && self.observations.nodes.len() > MANY_OBSERVATIONS;
-        if let Some(joint) = joint.filter(|_| !is_rough) {
+        if let Some(joint) = joint {
             let mode = self.joint_mode(joint, start)?;
             return self.maximise(main, joint, mode, groups, start.contraction);
         }
@@ -177,12 +193,37 @@ impl Problem<'_> {
             quadratic,
             expectations,
             start,
+            mode: None,
+        })
+    }
+
+    /// Laplace's likelihood alone, from one factorisation: the determinant keeps the weights of the
+    /// `start`, and the fixed effects are integrated out. Rival maxima fit the data about equally well,
+    /// so they have about the same weights.
+    fn glance(&self, main: &mut Systems, start: &WarmStart) -> Outcome<Approximated> {
+        let first = self.first_iterate(main, &start.sites, Fixed::Free)?;
+        let context = self.context(&start.sites, Fixed::Free);
+        let constant = on_system!(main.first(), |system| system.log_volume(context));
+        let mode = self.find_mode(main, first, Fixed::Free)?;
+        Ok(Approximated {
+            expectations: Some(Expectations::only(
+                constant + self.observations.constant + mode.value,
+            )),
+            quadratic: Quadratic {
+                sites: mode.sites,
+                ..Quadratic::default()
+            },
+            start: WarmStart::default(),
+            mode: None,
         })
     }
 
     fn joint_mode(&self, systems: &mut Systems, start: &WarmStart) -> Outcome<Iterate> {
         let tilts = plus(&start.tilts, 1.0, self.pull);
-        let first = self.first_iterate(systems, &start.sites, Fixed::Tilted(&tilts))?;
+        let first = match self.last_mode {
+            Some(mode) => self.iterate(mode.to_vec(), Fixed::Tilted(&tilts))?,
+            None => self.first_iterate(systems, &start.sites, Fixed::Tilted(&tilts))?,
+        };
         self.find_mode(systems, first, Fixed::Tilted(&tilts))
     }
 
@@ -208,8 +249,8 @@ impl Problem<'_> {
                 .map(|last| (gain / last).sqrt().clamp(1e-3, 1.0))
                 .or(contraction);
             // The last step is not taken but allowed for, which leaves only a share of its gain in doubt.
-            let doubt = contraction.filter(|_| self.is_searching);
-            if gain <= 100.0 * tolerance.max(1e-7).powi(2)
+            let doubt = contraction.filter(|_| self.latitude.is_searching);
+            if gain <= self.latitude.slack.max(100.0 * tolerance.max(1e-7).powi(2))
                 || doubt.is_some_and(|share| share * gain <= tolerance / 10.0)
             {
                 return self.conclude(main, profile, &step, contraction);
@@ -308,6 +349,7 @@ impl Problem<'_> {
             quadratic,
             mut expectations,
             gradient,
+            x,
             ..
         } = profile;
         expectations.correction += dot(&gradient, step) / 2.0;
@@ -330,6 +372,7 @@ impl Problem<'_> {
             quadratic,
             expectations: Some(expectations),
             start,
+            mode: Some(plus(&x, 1.0, step)),
         })
     }
 

@@ -28,7 +28,7 @@ pub(super) struct Iterate {
     /// The sum of the kernels.
     pub kernels: f64,
     /// The log density without its constants, which is NaN outside its support, and its gradient.
-    value: f64,
+    pub value: f64,
     gradient: Vec<f64>,
 }
 

@@ -44,7 +44,7 @@ pub(super) fn add_score(scores: &mut Scores, slot: u32, score: f64) {
 }
 
 impl Observation<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn kernel(self, predictor: f64) -> Dual2_64 {
         self.response.kernel(self.value, predictor)
     }

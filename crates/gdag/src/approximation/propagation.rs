@@ -35,27 +35,25 @@ impl Problem<'_> {
         sites: Vec<Site>,
     ) -> Outcome<(Quadratic, Expectations)> {
         let (structure, log_density) = (self.context.blocks.structure, self.observations.constant);
+        let estimates_at =
+            |x: &[f64]| Vec::from_iter(structure.fixed.iter().map(|&column| x[column as usize]));
         let mut quadratic = Quadratic {
             sites,
             log_density,
-            estimates: Vec::new(),
+            estimates: self.last_mode.map(estimates_at).unwrap_or_default(),
         };
         // Sites that share a variable overshoot, and then take only a share of their updates.
         let (mut damping, mut last, mut worst) = (1.0, f64::INFINITY, 0);
         let zeros = vec![0.0; structure.size()];
         for _ in 0..if self.is_sketch { SWEEPS / 10 } else { SWEEPS } {
             // Near the end, the last joint factor serves for the steps in the fixed effects.
-            if let Some(joint) = joint.as_mut().filter(|_| last > 1.0) {
+            let is_near = self.last_mode.is_some() && damping == 1.0;
+            if let Some(joint) = joint.as_mut().filter(|_| last > 1.0 && !is_near) {
                 joint.factorise(
                     self.context(&quadratic.sites, Fixed::Tilted(self.pull)),
                     self.check,
                 )?;
-                let x = self.solution(joint);
-                quadratic.estimates = structure
-                    .fixed
-                    .iter()
-                    .map(|&column| x[column as usize])
-                    .collect();
+                quadratic.estimates = estimates_at(&self.solution(joint));
             }
             main.condition(self.context_of(&quadratic), None, self.check)?;
             let means = self
@@ -77,7 +75,7 @@ impl Problem<'_> {
                 ..own
             };
             let (sites, mut step): (Vec<Site>, _) = (updates.map(update).collect(), zeros.clone());
-            if let Some(joint) = joint.as_ref().filter(|_| divergence <= 1.0) {
+            if let Some(joint) = joint.as_ref().filter(|_| divergence <= 1.0 || is_near) {
                 let gradient = self.gradient_at(main, &zeros, &sites, Fixed::Tilted(self.pull))?;
                 step.clone_from(&gradient);
                 joint.solve(self.context, &mut step)?;
@@ -85,7 +83,9 @@ impl Problem<'_> {
                 let gain: f64 = fixed.map(|column| gradient[column] * step[column]).sum();
                 divergence = worse(divergence, gain.abs().min(1.0));
             }
-            if divergence <= 10.0 * self.context.tolerance.max(1e-7).powi(2) {
+            // Sites that share a variable err together, by far more than the sum of their divergences.
+            let enough = 10.0 * self.context.tolerance.max(1e-7).powi(2);
+            if divergence <= enough.max(self.latitude.slack / 30.0) && divergence.is_finite() {
                 let mut scores = self.observations.scores(self.model, |_, _, _| 0.0);
                 if self.has_scores() {
                     scores.extend(sweep(true).into_iter().flat_map(|run| run.scores));

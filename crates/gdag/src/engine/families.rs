@@ -1,7 +1,7 @@
 //! Conditions a model that has families, by an approximation.
 
 use super::{Effort, Engine, Request, Systems};
-use crate::approximation::{Groups, Problem};
+use crate::approximation::{Groups, Latitude, Problem};
 use crate::blocks::{Blocks, Fixed};
 use crate::system::{Failure, Outcome};
 use crate::{Approximation, Error, Result, WarmStart};
@@ -13,8 +13,7 @@ pub(crate) struct Asked<'a> {
     pub start: &'a mut WarmStart,
     /// See [`Problem::pull`]. Empty is none.
     pub pull: &'a [f64],
-    /// Whether a warm start may leave the fixed effects less exact than the likelihood.
-    pub is_searching: bool,
+    pub latitude: Latitude,
 }
 
 impl Engine {
@@ -32,19 +31,30 @@ impl Engine {
                  that are maximised over, and no exact ones; use expectation propagation".into(),
             ).into());
         }
-        let mut outcome = None;
+        // A step from an old mode would not meet the exact rows of today.
+        let is_near = asked.latitude.is_near && self.structure.layout.exact.is_empty();
+        let (mut outcome, last_mode) = (
+            None,
+            self.mode
+                .take_if(|_| asked.latitude.slack.is_finite())
+                .filter(|_| is_near),
+        );
         if asked.start.suits(&self.observations, fixed) {
-            outcome = match self.approximate(request, &asked, asked.start) {
+            outcome = match self.approximate(request, &asked, asked.start, last_mode.as_deref()) {
                 Err(Failure::Other(error)) if !error.is_recoverable() => return Err(error.into()),
                 outcome => outcome.ok(),
             };
         }
         *asked.start = match outcome {
             Some(end) => end,
-            None => {
-                self.approximate(request, &asked, &WarmStart::cold(&self.observations, fixed))?
-            }
+            None => self.approximate(
+                request,
+                &asked,
+                &WarmStart::cold(&self.observations, fixed),
+                None,
+            )?,
         };
+        self.mode = self.mode.take().or(last_mode);
         Ok(())
     }
 
@@ -60,6 +70,7 @@ impl Engine {
         request: Request<'_>,
         asked: &Asked<'_>,
         start: &WarmStart,
+        last_mode: Option<&[f64]>,
     ) -> Outcome<WarmStart> {
         let (structure, held) = (&*self.structure, self.bytes());
         let sites = crate::rows::Sites {
@@ -87,7 +98,8 @@ impl Engine {
             context,
             check: &|| request.model.check_values(&self.numbers.slots),
             pull: &pull,
-            is_searching: asked.is_searching,
+            latitude: asked.latitude,
+            last_mode,
             is_sketch: request.effort != Effort::Full,
         };
         let joint = match structure.fixed.is_empty() {
@@ -104,7 +116,20 @@ impl Engine {
             .filter(|_| asked.method == Approximation::Quadrature);
         let found = problem.approximate((&mut self.main, joint), (asked.method, groups), start)?;
         (self.quadratic, self.expectations) = (found.quadratic, found.expectations);
+        self.mode = found.mode.or(self.mode.take());
         Ok(found.start)
+    }
+
+    /// The estimates of the fixed effects, with the last step that was only allowed for.
+    pub fn effects(&self) -> Vec<f64> {
+        let held = self.structure.fixed.iter().zip(&self.quadratic.estimates);
+        let shift = |column: u32| {
+            self.expectations
+                .as_ref()
+                .map_or(0.0, |own| own.shift[column as usize])
+        };
+        held.map(|(&column, estimate)| estimate + shift(column))
+            .collect()
     }
 
     pub(super) fn differentiate_families(
@@ -118,7 +143,8 @@ impl Engine {
             context: self.context(request),
             check: &|| Ok(()),
             pull: &[],
-            is_searching: false,
+            latitude: Latitude::default(),
+            last_mode: None,
             is_sketch: false,
         };
         problem.differentiate(

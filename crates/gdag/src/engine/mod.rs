@@ -35,6 +35,8 @@ pub(crate) struct Engine {
     positive: Lazy<Systems>,
     pub observations: Observations,
     expectations: Option<Expectations>,
+    /// The last mode that the joint systems were used to find.
+    mode: Option<Vec<f64>>,
     groups: OnceLock<Option<Groups>>,
     /// The covariances that were solved for singly, by the bits of their combinations.
     pub solved: Mutex<FxHashMap<Vec<(u32, u64)>, f64>>,
@@ -131,6 +133,7 @@ impl Engine {
             positive: Lazy::default(),
             observations: Observations::default(),
             expectations: None,
+            mode: None,
             groups: OnceLock::new(),
             solved: Mutex::default(),
         })
@@ -163,9 +166,21 @@ impl Engine {
         Ok(engine)
     }
 
-    /// Finds the slots at these values of the parameters.
-    pub fn evaluate(&mut self, model: &Model, parameters: &[f64]) -> Result<&mut [f64]> {
+    /// Finds the slots at these values of the parameters. If that `follows_on` from the same for
+    /// other values, a function whose inputs have not changed does not run again.
+    pub fn evaluate(
+        &mut self,
+        model: &Model,
+        parameters: &[f64],
+        follows_on: bool,
+    ) -> Result<&mut [f64]> {
         let (slots, count) = (&mut self.numbers.slots, model.slots.len());
+        if follows_on && slots.len() == count && self.numbers.revision == Some(model.revision()) {
+            model
+                .slots
+                .update(parameters, slots, &mut self.first_slopes);
+            return Ok(slots);
+        }
         if slots.capacity() < count {
             // A function's outputs are dual numbers, which are then copied.
             let what = || format!("{count} numbers that depend on the parameters");

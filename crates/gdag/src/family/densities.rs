@@ -29,6 +29,20 @@ impl Form {
         kernel * self.weight
     }
 
+    /// The commonest kernels are short enough to be compiled into the loops over observations.
+    #[inline(always)]
+    pub fn bare_kernel<R: Evaluated>(&self, y: f64, predictor: R) -> R {
+        match (&self.kind, self.link) {
+            (Kind::Poisson, Link::Log) if y < LARGE_COUNT => {
+                (predictor * y - predictor.exp()) * self.weight
+            }
+            (Kind::Binomial { trials: 1.0 }, Link::Logit) if y == 0.0 || y == 1.0 => {
+                (predictor * (1.0 - 2.0 * y)).softplus() * -self.weight
+            }
+            _ => self.kernel(y, predictor, &[]),
+        }
+    }
+
     #[inline]
     fn plain_kernel<R: Evaluated>(&self, y: f64, predictor: R, arguments: &[R]) -> R {
         let link = self.link;

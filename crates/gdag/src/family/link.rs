@@ -48,16 +48,11 @@ impl Link {
     #[inline]
     pub(super) fn ln_mean<R: Real>(self, predictor: R) -> R {
         match self {
-            Self::Identity => predictor.ln(),
             Self::Log => predictor,
             Self::Logit => -(-predictor).softplus(),
+            Self::Identity => predictor.ln(),
             Self::Probit => predictor.ln_normal_cdf(),
-            Self::Cloglog => match predictor.re() {
-                ..-20.0 => predictor - predictor.exp() * 0.5,
-                ..0.0 => (-(-predictor.exp()).exp_m1()).ln(),
-                ..7.0 => (-(-predictor.exp()).exp()).ln_1p(),
-                _ => R::from(0.0),
-            },
+            Self::Cloglog => ln_cloglog_mean(predictor),
         }
     }
 
@@ -69,5 +64,14 @@ impl Link {
             Self::Logit | Self::Probit => self.ln_mean(-predictor),
             Self::Cloglog => -predictor.exp(),
         }
+    }
+}
+
+fn ln_cloglog_mean<R: Real>(predictor: R) -> R {
+    match predictor.re() {
+        ..-20.0 => predictor - predictor.exp() * 0.5,
+        ..0.0 => (-(-predictor.exp()).exp_m1()).ln(),
+        ..7.0 => (-(-predictor.exp()).exp()).ln_1p(),
+        _ => R::from(0.0),
     }
 }

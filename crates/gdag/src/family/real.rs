@@ -22,12 +22,17 @@ pub trait Real: DualNum<Primitive = f64> + Copy {
     }
 
     /// `ln(1 + eˣ)`, without overflow.
-    #[inline]
+    #[inline(always)]
     fn softplus(self) -> Self {
-        match self.re() > 0.0 {
-            true => self + (-self).exp().ln_1p(),
-            false => self.exp().ln_1p(),
-        }
+        let is_positive = self.re() > 0.0;
+        let small = if is_positive { -self } else { self }.exp();
+        // The plain logarithm takes a third of the time, and here loses at most two digits.
+        let rest = if small.re() > 0.01 {
+            (small + 1.0).ln()
+        } else {
+            small.ln_1p()
+        };
+        if is_positive { self + rest } else { rest }
     }
 
     /// The logarithm of the standard normal distribution function, also far in its tail.

@@ -215,28 +215,22 @@ impl Response {
             .collect()
     }
 
-    /// The kernel, with two derivatives by the predictor.
-    #[inline]
-    pub(crate) fn kernel(&self, value: f64, predictor: f64) -> Dual2_64 {
-        if self.arguments.is_empty() {
-            return self
-                .form
-                .kernel(value, Dual2_64::from(predictor).derivative(), &[]);
+    #[inline(always)]
+    fn kernel_of<R: Evaluated>(&self, value: f64, predictor: R) -> R {
+        match self.arguments.is_empty() {
+            true => self.form.bare_kernel(value, predictor),
+            false => self.form.kernel(value, predictor, &self.lifted()),
         }
-        self.form.kernel(
-            value,
-            Dual2_64::from(predictor).derivative(),
-            &self.lifted(),
-        )
+    }
+
+    /// The kernel, with two derivatives by the predictor.
+    #[inline(always)]
+    pub(crate) fn kernel(&self, value: f64, predictor: f64) -> Dual2_64 {
+        self.kernel_of(value, Dual2_64::from(predictor).derivative())
     }
 
     pub(crate) fn third_derivative(&self, value: f64, predictor: f64) -> f64 {
-        self.form
-            .kernel(
-                value,
-                Dual3_64::from(predictor).derivative(),
-                &self.lifted(),
-            )
+        self.kernel_of(value, Dual3_64::from(predictor).derivative())
             .v3
     }
 

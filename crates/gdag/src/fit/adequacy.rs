@@ -7,16 +7,20 @@ use serde::{Deserialize, Serialize};
 
 use super::marginal::Marginal;
 use super::objective::Objective;
-use crate::approximation::MANY_OBSERVATIONS;
+use super::visits::{Moments, Neighbourhood, Visit, visit_at};
+use crate::approximation::Latitude;
 use crate::blocks::worse;
-use crate::{Approximation, Error, Model, Node, Result};
+use crate::{Approximation, Error, Result};
 
 /// An error of so many standard errors is worth correcting, and one of so many is not vouched for.
 const MATERIAL: f64 = 0.1;
 const TOLERABLE: f64 = 0.5;
 
-/// A large model corrects an error of up to so many standard errors by one Newton step.
-const ONE_STEP: f64 = 1.0;
+/// A dear model corrects its estimates by Newton's method with Laplace's curvature, if that moves none
+/// further than this on the unconstrained line. A step of up to so many standard errors is the last.
+const SAME_CURVATURE: f64 = 0.05;
+const LAST_STEP: f64 = 1.0;
+const NEWTON_STEPS: usize = 4;
 
 /// The tolerance at which an error is measured.
 const ROUGH: f64 = 1e-2;
@@ -33,12 +37,17 @@ pub struct Adequacy {
     /// What the estimates and the likelihood come from.
     pub method: Approximation,
     /// The most that a better approximation moves any of Laplace's estimates, in standard errors. It
-    /// is NaN if that was [not asked](crate::Fit::laplace), or could not be measured.
+    /// is NaN if that was [not asked](crate::Fit::approximation), or could not be measured.
     pub laplace_shift: f64,
     /// About the largest error that `method` leaves in an estimate, likewise.
     pub estimated_error: f64,
-    /// If false, that is over half a standard error or unknown, and the exact posterior should be sampled.
+    /// If false, that is over half a standard error or unknown, and the exact posterior should be
+    /// sampled. A `method` that was asked for is always trusted.
     pub trusted: bool,
+    /// What the best approximation would add to the log likelihood, if that is known. With it, fits
+    /// by different methods can be compared.
+    #[serde(default)]
+    pub likelihood_shift: Option<f64>,
 }
 
 impl Adequacy {
@@ -48,6 +57,7 @@ impl Adequacy {
             laplace_shift,
             estimated_error,
             trusted: estimated_error <= TOLERABLE,
+            likelihood_shift: (method != Approximation::Laplace).then_some(0.0),
         }
     }
 
@@ -66,9 +76,10 @@ impl fmt::Display for Adequacy {
             laplace_shift: shift,
             estimated_error: error,
             trusted,
+            ..
         } = *self;
         write!(f, "By {method}")?;
-        if method != Approximation::Laplace && !shift.is_nan() {
+        if method != Approximation::Laplace && shift >= MATERIAL {
             write!(
                 f,
                 ", since Laplace's estimates are off by up to {shift:.1} standard errors"
@@ -77,7 +88,14 @@ impl fmt::Display for Adequacy {
         match method {
             _ if error.is_nan() && !trusted => f.write_str("; its error could not be measured")?,
             _ if error.is_nan() || method == Approximation::Quadrature => {}
-            _ => write!(f, "; its own error is about {error:.2} standard errors")?,
+            Approximation::Laplace if trusted && error > TOLERABLE => write!(
+                f,
+                ", as asked, although that is off by about {error:.1} standard errors"
+            )?,
+            _ => write!(
+                f,
+                "; its own error is up to about {error:.2} standard errors"
+            )?,
         }
         f.write_str(if trusted {
             ""
@@ -87,193 +105,246 @@ impl fmt::Display for Adequacy {
     }
 }
 
-pub(super) fn is_one_step(model: &Model, shift: f64) -> bool {
-    shift <= ONE_STEP && model.observed_count() > MANY_OBSERVATIONS
-}
+/// A maximum, and what is known of the fixed effects about it.
+type Found<'a> = (&'a mut Maximum, &'a mut Option<Neighbourhood>);
 
-/// Measures the error of Laplace's `maximum`, and replaces it by a better one if that is material.
+/// How to look for another maximum, and the first starts.
+type Search<'a> = (&'a Maximiser, &'a [(Support, f64)]);
+
+/// Measures the error of Laplace's maximum. Given a `search`, it replaces that by a better one if the
+/// error is material.
 pub(super) fn correct(
-    model: &Model,
-    (maximiser, objective): (&Maximiser, &mut Held<Objective<'_>>),
-    starts: &[(Support, f64)],
-    maximum: &mut Maximum,
+    objective: &mut Held<Objective<'_>>,
+    search: Option<Search<'_>>,
+    (maximum, neighbourhood): Found<'_>,
 ) -> Result<Adequacy> {
     let start = objective.density.marginal.start.clone();
     let mut adequacy = Adequacy::new(Approximation::Laplace, f64::NAN, f64::NAN);
-    match try_correcting(
-        model,
-        (maximiser, objective),
-        starts,
-        maximum,
-        &mut adequacy,
-    ) {
+    let mut known = neighbourhood.take();
+    match try_correcting(objective, search, (maximum, &mut known), &mut adequacy) {
         Err(Error::Cancelled) => maximum.convergence = Convergence::Cancelled,
         Err(error) if !error.is_recoverable() => return Err(error),
-        _ => {}
+        _ => *neighbourhood = known.filter(|known| !known.at.covariance.is_empty()),
     }
     objective.density.marginal.solver.approximation = adequacy.method;
     if adequacy.method == Approximation::Laplace {
         objective.density.marginal.start = start;
     }
+    adequacy.trusted |= search.is_none();
     Ok(adequacy)
 }
 
 /// Keeps `adequacy` true of `maximum` at each point where it may fail.
 fn try_correcting(
-    model: &Model,
-    (maximiser, objective): (&Maximiser, &mut Held<Objective<'_>>),
-    starts: &[(Support, f64)],
-    maximum: &mut Maximum,
+    objective: &mut Held<Objective<'_>>,
+    search: Option<Search<'_>>,
+    (maximum, known): Found<'_>,
     adequacy: &mut Adequacy,
 ) -> Result<()> {
     let marginal = &mut objective.density.marginal;
-    let (laplace, errors) = (
-        Evaluation::new(model, marginal, &maximum.values)?,
-        effect_errors(model, marginal)?,
-    );
-    let (method, plain) = (marginal.solver.best_approximation(), maximum.clone());
+    let (model, plain) = (marginal.model, maximum.clone());
+    let laplace = match visit_at(&marginal.visits, &plain.values) {
+        Some(visit) => visit.clone(),
+        None => visit(marginal, &plain.values)?,
+    };
+    let variances = match known {
+        Some(known) => {
+            known.at = marginal.measure_effects(&plain.values)?;
+            Vec::from_iter((0..known.nodes.len()).map(|i| known.at.covariance[i][i]))
+        }
+        None => effect_variances(marginal, &plain.values)?,
+    };
+    let method = marginal.solver.best_approximation();
     marginal.solver.approximation = method;
+    marginal.visits.clear();
     let distance = |values: &[f64], effects: &[f64]| {
         let values = in_standard_errors(&plain, &difference(values, &plain.values));
-        let effects = difference(effects, &laplace.effects)
+        let effects = difference(effects, &laplace.moments.means)
             .into_iter()
-            .zip(&errors);
+            .zip(&variances);
         effects
-            .map(|(shift, error)| (shift / error).abs())
+            .map(|(shift, variance)| shift.abs() / variance.sqrt())
             .fold(values, worse)
     };
-    if maximum.convergence == Convergence::Converged {
-        let better = Evaluation::new(model, marginal, &maximum.values)?;
+    let mut values = plain.values.clone();
+    for round in 0..NEWTON_STEPS * usize::from(plain.convergence == Convergence::Converged) {
+        let better = visit(marginal, &values)?;
+        // Laplace's gradient at its maximum is minus that of the priors.
         let slopes = difference(&better.gradient, &laplace.gradient);
-        let step = newton_step(maximum, &slopes);
-        let values: Vec<f64> = maximum
-            .values
-            .iter()
+        let step = newton_step(&plain, &slopes);
+        values
+            .iter_mut()
             .zip(&step)
-            .map(|(a, b)| a + b)
-            .collect();
-        let shift = distance(&values, &better.effects);
-        *adequacy = Adequacy::new(Approximation::Laplace, shift, shift);
-        if shift < MATERIAL {
-            *adequacy = Adequacy::new(
-                Approximation::Laplace,
-                shift,
-                shift + own_error(model, marginal, maximum)?,
-            );
-            return Ok(());
+            .for_each(|(value, step)| *value += step);
+        let rise = |(i, step): (usize, &f64)| step * (laplace.gradient[i] + slopes[i] / 2.0);
+        let gain = better.log_likelihood - laplace.log_likelihood
+            + step.iter().enumerate().map(rise).sum::<f64>();
+        let shift = distance(&values, &better.moments.means);
+        if round == 0 {
+            let stays = shift < MATERIAL || search.is_none();
+            let error = if stays && search.is_some() {
+                own_error(marginal, &better.values, &plain)?
+            } else {
+                0.0
+            };
+            *adequacy = Adequacy {
+                likelihood_shift: (shift <= TOLERABLE).then_some(gain),
+                ..Adequacy::new(Approximation::Laplace, shift, shift + error)
+            };
+            if stays {
+                return Ok(());
+            }
         }
-        if is_one_step(model, shift) && model.admit(&values).is_ok() {
-            let error = own_error(model, marginal, maximum)?;
-            let gain: f64 = step.iter().zip(&slopes).map(|(a, b)| a * b / 2.0).sum();
-            let of_priors =
-                objective.density.log_prior(&values) - objective.density.log_prior(&maximum.values);
-            let rise: f64 = step.iter().zip(&laplace.gradient).map(|(a, b)| a * b).sum();
-            maximum.log_density +=
-                better.log_likelihood - laplace.log_likelihood + gain + rise + of_priors;
+        let moves = difference(
+            &model.unconstrain(&values),
+            &model.unconstrain(&plain.values),
+        );
+        let Some(known) = known
+            .as_mut()
+            .filter(|_| moves.iter().all(|own| own.abs() <= SAME_CURVATURE))
+        else {
+            break;
+        };
+        if in_standard_errors(&plain, &step) <= LAST_STEP {
+            let error = own_error(marginal, &better.values, &plain)?;
+            known.at.means = better.moments.means;
+            known.follow(&step);
+            maximum.log_density += gain + objective.density.log_prior(&values)
+                - objective.density.log_prior(&plain.values);
             (maximum.values, *adequacy) = (values, Adequacy::new(method, shift, error));
             return Ok(());
         }
     }
+    let Some(mut better) = search
+        .map(|search| climb_on(objective, search, &plain))
+        .transpose()?
+        .flatten()
+    else {
+        return Ok(());
+    };
+    let marginal = &mut objective.density.marginal;
+    let shift = distance(
+        &better.values,
+        &visit(marginal, &better.values)?.moments.means,
+    );
+    *adequacy = Adequacy::new(method, shift, own_error(marginal, &better.values, &better)?);
+    better.evaluations += plain.evaluations;
+    (*maximum, *known) = (better, None);
+    if let Some(mut found) = marginal.neighbourhood(maximum) {
+        found.at = marginal.measure_effects(&maximum.values)?;
+        *known = Some(found);
+    }
+    Ok(())
+}
+
+/// The nearest maximum to `plain` under the solver's approximation, if it can be found.
+fn climb_on(
+    objective: &mut Held<Objective<'_>>,
+    (maximiser, starts): Search<'_>,
+    plain: &Maximum,
+) -> Result<Option<Maximum>> {
     // A climb cannot leave a bound.
     let (standings, values) = (
-        objective.select(&maximum.standings),
-        objective.select(&maximum.values),
+        objective.select(&plain.standings),
+        objective.select(&plain.values),
     );
     let start_of = |(index, &(support, start)): (usize, &(Support, f64))| match standings[index] {
         Standing::Interior => (support, values[index]),
         _ => (support, start),
     };
     objective.density.marginal.is_local = true;
-    let mut better = match maximiser.maximise(
+    match maximiser.maximise(
         objective,
         &Vec::from_iter(starts.iter().enumerate().map(start_of)),
     ) {
-        Ok(better) if better.convergence == Convergence::Converged => objective.restore(better),
-        Ok(better) if better.convergence == Convergence::Cancelled => return Err(Error::Cancelled),
-        Err(MaximiseError::Density(error)) => return Err(error),
-        _ => return Ok(()),
-    };
-    let marginal = &mut objective.density.marginal;
-    let shift = distance(
-        &better.values,
-        &Evaluation::new(model, marginal, &better.values)?.effects,
-    );
-    *adequacy = Adequacy::new(method, shift, own_error(model, marginal, &better)?);
-    better.evaluations += maximum.evaluations;
-    *maximum = better;
-    Ok(())
-}
-
-/// A rough one, by the solver's approximation.
-struct Evaluation {
-    log_likelihood: f64,
-    gradient: Vec<f64>,
-    effects: Vec<f64>,
-}
-
-impl Evaluation {
-    fn new(model: &Model, marginal: &mut Marginal<'_>, values: &[f64]) -> Result<Self> {
-        let mut posterior = match marginal.solver.approximation {
-            Approximation::ExpectationPropagation => {
-                marginal
-                    .solver
-                    .posterior_within(model, values, &mut marginal.start, ROUGH)
-            }
-            _ => marginal
-                .solver
-                .posterior_from(model, values, &mut marginal.start),
-        }?;
-        Ok(Self {
-            log_likelihood: posterior.log_marginal_likelihood(),
-            gradient: posterior.gradient()?.values().to_vec(),
-            effects: posterior.engine.quadratic.estimates.clone(),
-        })
+        Ok(better) if better.convergence == Convergence::Converged => {
+            Ok(Some(objective.restore(better)))
+        }
+        Ok(better) if better.convergence == Convergence::Cancelled => Err(Error::Cancelled),
+        Err(MaximiseError::Density(error)) => Err(error),
+        _ => Ok(None),
     }
 }
 
-/// The standard deviations of the fixed effects, at the last evaluation.
-fn effect_errors(model: &Model, marginal: &Marginal<'_>) -> Result<Vec<f64>> {
-    let nodes = model.maximised.iter();
-    let effects: Vec<Node> = nodes
-        .filter_map(|&node| model.node(node as usize))
-        .collect();
-    let mut posterior = marginal.solver.last_posterior(model, false);
-    let variances = posterior.variances_of(effects.len(), |index| effects[index])?;
-    Ok(variances.into_iter().map(f64::sqrt).collect())
+/// How closely the solver's approximation is followed while its error is measured.
+fn roughly(marginal: &Marginal<'_>) -> (f64, Latitude) {
+    let is_propagated = marginal.solver.approximation == Approximation::ExpectationPropagation;
+    let slack = f64::from(marginal.is_dear) * ROUGH;
+    (
+        f64::from(is_propagated) * ROUGH,
+        Latitude {
+            is_searching: true,
+            slack,
+            ..Latitude::default()
+        },
+    )
 }
 
-/// How far the leading error of the solver's approximation, which was last evaluated at the `maximum`,
-/// would move that, in standard errors.
-fn own_error(model: &Model, marginal: &mut Marginal<'_>, maximum: &Maximum) -> Result<f64> {
+/// A rough evaluation, by the solver's approximation.
+fn visit(marginal: &mut Marginal<'_>, values: &[f64]) -> Result<Visit> {
+    let mut posterior = marginal.posterior(values, &[], roughly(marginal))?;
+    Ok(Visit {
+        values: values.to_vec(),
+        log_likelihood: posterior.log_marginal_likelihood(),
+        gradient: posterior.gradient()?.values().to_vec(),
+        moments: Moments {
+            means: posterior.engine.effects(),
+            ..Moments::default()
+        },
+    })
+}
+
+fn effect_variances(marginal: &mut Marginal<'_>, values: &[f64]) -> Result<Vec<f64>> {
+    let model = marginal.model;
+    let effects = Vec::from_iter(
+        model
+            .maximised
+            .iter()
+            .filter_map(|&node| model.node(node as usize)),
+    );
+    marginal
+        .posterior(values, &[], roughly(marginal))?
+        .variances_of(effects.len(), |index| effects[index])
+}
+
+/// How far the leading error of the solver's approximation, which was last evaluated at these `values`,
+/// would move a `maximum` near them, in standard errors.
+fn own_error(marginal: &mut Marginal<'_>, values: &[f64], maximum: &Maximum) -> Result<f64> {
     if marginal.solver.approximation != Approximation::ExpectationPropagation {
         return Ok(0.0);
     }
+    let (model, start) = (marginal.model, marginal.start.clone());
     let error = marginal
         .solver
         .last_posterior(model, false)
         .propagation_error()?;
-    let (mut slopes, mut neglected) = (vec![0.0; maximum.values.len()], 0.0_f64);
+    let (mut slopes, mut neglected) = (vec![0.0; values.len()], 0.0_f64);
+    // A dear model is content with a bound that can be vouched for.
+    let negligible = if marginal.is_dear {
+        TOLERABLE - MATERIAL
+    } else {
+        MATERIAL / 2.0
+    };
     for (index, parameter) in model.parameters().enumerate() {
         let Some(standard_error) = maximum.standard_error(index) else {
             continue;
         };
-        let (support, mut values) = (
-            model.parameter_prior(parameter)?.support(),
-            maximum.values.clone(),
-        );
+        let (support, mut moved) = (model.parameter_prior(parameter)?.support(), values.to_vec());
         let free = support.unconstrain(values[index]);
         let bound = (STEEPEST * error * standard_error / support.constrain(free).jacobian).abs();
-        if bound < MATERIAL / 2.0 {
+        if bound < negligible {
             neglected = neglected.max(bound);
             continue;
         }
-        values[index] = support.constrain(free + STEP).value;
-        let moved =
-            marginal
-                .solver
-                .posterior_within(model, &values, &mut marginal.start.clone(), ROUGH)?;
-        slopes[index] =
-            (moved.propagation_error()? - error) / (values[index] - maximum.values[index]);
+        moved[index] = support.constrain(free + STEP).value;
+        // The sites hardly move, so a dear model leaves them as they are.
+        let (tolerance, mut latitude) = roughly(marginal);
+        latitude.slack *= f64::MAX;
+        let near = marginal
+            .posterior(&moved, &[], (tolerance, latitude))?
+            .propagation_error()?;
+        slopes[index] = (near - error) / (moved[index] - values[index]);
+        marginal.start.clone_from(&start);
     }
     Ok(worse(
         neglected,

@@ -9,6 +9,7 @@ use gdag_infer::{Convergence, LowerMaximum, Maximum, Standing};
 use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
 
+use super::visits::Neighbourhood;
 use crate::{Adequacy, Label, Model, Node, Parameter, Result, WarmStart};
 
 pub use self::record::EstimatesRecord;
@@ -45,6 +46,7 @@ pub struct Estimates {
     exact_labels: Vec<Label>,
     pub(super) adequacy: Option<Adequacy>,
     pub(super) start: WarmStart,
+    pub(super) neighbourhood: Option<Neighbourhood>,
 }
 
 impl Estimates {
@@ -65,6 +67,7 @@ impl Estimates {
             exact_labels: exact.iter().take(MOST_NAMED).map(label).collect(),
             adequacy: None,
             start: WarmStart::default(),
+            neighbourhood: None,
             names: names.collect::<Result<_>>()?,
             target,
             maximum,

@@ -2,9 +2,12 @@
 
 use std::f64::consts::LN_2;
 
-use gdag_infer::{Landscape, LogDensity, Probe, Role};
+use gdag_infer::{Landscape, LogDensity, Maximum, Probe, Role};
 
-use crate::{Arithmetic, Cost, Error, Model, Result, Solver, WarmStart};
+use super::visits::{Moments, Neighbourhood, Visit};
+use crate::approximation::Latitude;
+use crate::system::MARGIN;
+use crate::{Arithmetic, Cost, Error, Model, Posterior, Result, Solver, WarmStart};
 
 /// The step of central differences on the unconstrained line.
 const DIFFERENCE: f64 = 1e-4;
@@ -34,15 +37,29 @@ const ROUGH_DIFFERENCE: f64 = 2e-3;
 /// With so many free probes, even those in double-double are cheap.
 const MANY_PROBES: usize = 300;
 
+/// With fewer, a model is *dear*, and is spared work that a small one would not notice.
+const FEW_PROBES: usize = 10;
+
+/// A factor serves a search for a mode until a parameter has moved so far on the unconstrained line.
+const NEAR: f64 = 0.1;
+
 /// The marginal likelihood as the density that searches climb and chains walk on.
 pub(crate) struct Marginal<'a> {
-    model: &'a Model,
+    pub model: &'a Model,
     pub solver: &'a mut Solver,
     /// Where the last evaluation's approximation ended.
     pub start: WarmStart,
     /// Whether a search is only to climb, and not to look for other maxima.
     pub is_local: bool,
     cost: Cost,
+    pub is_dear: bool,
+    /// By how much the next evaluation may be off.
+    slack: f64,
+    /// The unconstrained values at which the last search for a mode began with a new factor.
+    anchor: Vec<f64>,
+    /// The ascending nodes whose moments are kept, and the evaluations that they were kept from.
+    pub watched: Vec<u32>,
+    pub visits: Vec<Visit>,
     /// Whether variances could hardly be had at the last values that were evaluated.
     pub is_at_edge: bool,
     /// The parameters that probes must leave where they are.
@@ -63,10 +80,27 @@ struct CommonScale {
     freedom: f64,
 }
 
+fn free_probes(model: &Model, cost: Cost) -> usize {
+    let entries = (model.len() + model.edges.len()) as u64;
+    let rows = WORK_PER_ENTRY * entries + WORK_PER_SLOT * model.slots.len() as u64;
+    let steps = if model.has_families() {
+        STEPS_PER_MODE
+    } else {
+        1
+    };
+    (UNNOTICED_WORK / (steps * (WORK_PER_EVALUATION + rows + cost.flops))) as usize
+}
+
 impl<'a> Marginal<'a> {
     pub fn new(model: &'a Model, solver: &'a mut Solver) -> Result<Self> {
+        let cost = solver.analyse(model)?;
         Ok(Self {
-            cost: solver.analyse(model)?,
+            cost,
+            is_dear: free_probes(model, cost) < FEW_PROBES,
+            slack: 0.0,
+            anchor: Vec::new(),
+            watched: Vec::new(),
+            visits: Vec::new(),
             model,
             solver,
             start: WarmStart::default(),
@@ -77,6 +111,30 @@ impl<'a> Marginal<'a> {
             common_scale: None,
             viewpoint: None,
         })
+    }
+
+    /// The posterior from the last one, as in [`Solver::posterior_within`].
+    pub fn posterior(
+        &mut self,
+        values: &[f64],
+        pull: &[f64],
+        (tolerance, mut latitude): (f64, Latitude),
+    ) -> Result<Posterior<'_>> {
+        let place = self.model.unconstrain(values);
+        let is_near = |(old, new): (&f64, &f64)| (new - old).abs() <= NEAR;
+        latitude.is_near = self.is_dear
+            && self.anchor.len() == place.len()
+            && self.anchor.iter().zip(&place).all(is_near);
+        latitude.follows_on = !self.anchor.is_empty();
+        if !latitude.is_near {
+            self.anchor = place;
+        }
+        (self.solver).posterior_within(
+            self.model,
+            values,
+            (&mut self.start, pull),
+            (tolerance, latitude),
+        )
     }
 
     fn log_likelihood(
@@ -90,9 +148,20 @@ impl<'a> Marginal<'a> {
         if by_differences {
             self.differentiate(values, gradient)?;
         }
-        let mut posterior = self
-            .solver
-            .posterior_from(self.model, values, &mut self.start)?;
+        let (model, slack, watched) = (
+            self.model,
+            std::mem::take(&mut self.slack),
+            self.watched.clone(),
+        );
+        // An error in the factor costs about as much likelihood, and one in a weight some for each site.
+        let tolerance =
+            slack / (20.0 + f64::from(model.has_families()) * model.observed_count() as f64 / 50.0);
+        let latitude = Latitude {
+            is_searching: true,
+            slack,
+            ..Latitude::default()
+        };
+        let mut posterior = self.posterior(values, &[], (tolerance, latitude))?;
         if !by_differences {
             gradient.copy_from_slice(posterior.gradient()?.values());
         }
@@ -100,10 +169,27 @@ impl<'a> Marginal<'a> {
             *information = posterior.information()?;
         }
         let accuracy = posterior.accuracy();
-        self.is_at_edge = accuracy.arithmetic == Arithmetic::DoubleDouble
+        let is_at_edge = accuracy.arithmetic == Arithmetic::DoubleDouble
             && accuracy.estimated_error * HEADROOM > posterior.request.tolerance;
         // Read last, since the gradient may have moved the posterior to finer arithmetic.
-        Ok(posterior.log_marginal_likelihood())
+        let log_likelihood = posterior.log_marginal_likelihood();
+        // Variances that a rough evaluation cannot vouch for would be sought in double-double.
+        let is_sound = accuracy.estimated_error * MARGIN <= posterior.request.tolerance
+            || model.has_families();
+        let moments = (is_sound && !watched.is_empty())
+            .then(|| Moments::new(&mut posterior, &watched, !model.has_families()));
+        match moments {
+            Some(Ok(moments)) => self.visits.push(Visit {
+                values: values.to_vec(),
+                gradient: gradient.to_vec(),
+                log_likelihood,
+                moments,
+            }),
+            Some(Err(error)) if !error.is_recoverable() => return Err(error),
+            _ => {}
+        }
+        self.is_at_edge = is_at_edge;
+        Ok(log_likelihood)
     }
 
     fn differentiate(&mut self, values: &[f64], gradient: &mut [f64]) -> Result<()> {
@@ -129,16 +215,14 @@ impl<'a> Marginal<'a> {
         Ok(())
     }
 
+    /// What the evaluations so far say of the watched nodes at a `maximum`.
+    pub(super) fn neighbourhood(&self, maximum: &Maximum) -> Option<Neighbourhood> {
+        Neighbourhood::new(&self.watched, &self.visits, maximum)
+    }
+
     /// How many evaluations without a gradient take too little time to notice.
     pub fn free_probes(&self) -> usize {
-        let entries = (self.model.len() + self.model.edges.len()) as u64;
-        let rows = WORK_PER_ENTRY * entries + WORK_PER_SLOT * self.model.slots.len() as u64;
-        let steps = if self.model.has_families() {
-            STEPS_PER_MODE
-        } else {
-            1
-        };
-        (UNNOTICED_WORK / (steps * (WORK_PER_EVALUATION + rows + self.cost.flops))) as usize
+        free_probes(self.model, self.cost)
     }
 
     /// The log likelihood and the misfit, roughly.
@@ -149,6 +233,12 @@ impl<'a> Marginal<'a> {
                 self.model,
                 values,
                 &mut self.start.clone(),
+                Latitude {
+                    is_searching: true,
+                    slack: if self.is_dear { f64::INFINITY } else { 0.0 },
+                    is_near: false,
+                    follows_on: !self.anchor.is_empty(),
+                },
                 self.probes_precisely,
             ),
         }
@@ -245,6 +335,11 @@ impl LogDensity for Marginal<'_> {
             log_density,
             fit: (!self.model.has_families()).then_some(fit),
         })
+    }
+
+    fn loosen(&mut self, error: f64) -> bool {
+        self.slack = error * f64::from(self.is_dear);
+        self.is_dear
     }
 
     fn least_difference(&self) -> f64 {

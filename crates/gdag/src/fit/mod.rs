@@ -1,21 +1,23 @@
 //! Point estimates of a model's parameters, with the latent nodes integrated out.
 
 mod adequacy;
+mod effects;
 mod estimates;
 mod integrate;
 mod marginal;
 mod objective;
 mod profile;
-mod standard_errors;
 mod unbounded;
+mod visits;
 
 use gdag_infer::{Convergence, Held, MaximiseError, Maximiser, Support};
 
 use self::estimates::Target;
 use self::objective::Objective;
-use crate::{Approximation, Error, Model, Parameter, Result, Solver};
+use crate::{Approximation, Error, Model, Node, Parameter, Result, Solver};
 
 pub use self::adequacy::Adequacy;
+pub use self::effects::Effect;
 pub use self::estimates::{Estimates, EstimatesRecord};
 pub(crate) use self::marginal::Marginal;
 
@@ -52,8 +54,14 @@ pub struct Fit<'a> {
     maximiser: Maximiser,
     progress: Box<dyn FnMut(Trial<'_>) + Send + 'a>,
     approximation: Option<Approximation>,
+    /// Whether the error of Laplace's approximation is measured although it was asked for.
+    measures: bool,
     holds: Vec<(Parameter, f64)>,
+    watched: Vec<Node>,
 }
+
+/// The covariances of more nodes than this would slow each evaluation.
+const MOST_WATCHED: usize = 32;
 
 /// An objective of the free parameters, with the support and the starting value of each.
 type Problem<'a> = (Held<Objective<'a>>, Vec<(Support, f64)>);
@@ -79,7 +87,9 @@ impl<'a> Fit<'a> {
             maximiser: Maximiser::default(),
             progress: Box::new(|_| ()),
             approximation: None,
+            measures: false,
             holds: Vec::new(),
+            watched: Vec::new(),
         }
     }
 
@@ -113,13 +123,23 @@ impl<'a> Fit<'a> {
     /// error. By default a fit begins with Laplace's, and goes on with a better one if that would move
     /// an estimate by a tenth of its standard error; see [`Estimates::approximation`].
     pub fn approximation(mut self, approximation: Approximation) -> Self {
-        self.approximation = Some(approximation);
+        (self.approximation, self.measures) = (Some(approximation), false);
         self
     }
 
-    /// Uses the plain Laplace [approximation](Self::approximation), as most other software does.
-    pub fn laplace(self) -> Self {
-        self.approximation(Approximation::Laplace)
+    /// Uses the plain Laplace [approximation](Self::approximation), as most other software does, and
+    /// only measures its error.
+    pub fn laplace(mut self) -> Self {
+        (self.approximation, self.measures) = (Some(Approximation::Laplace), true);
+        self
+    }
+
+    /// Has a large fit note the moments of a few flat `nodes` as it goes, so that their
+    /// [effects](Solver::effects) take no further evaluation. Those that are
+    /// [maximised over](Model::maximise_over) need no mention.
+    pub fn watch(mut self, nodes: &[Node]) -> Self {
+        self.watched = nodes.to_vec();
+        self
     }
 
     /// Holds `parameter` at `value`, which may be on a bound, and estimates only the others.
@@ -162,17 +182,25 @@ impl<'a> Fit<'a> {
 
     fn search(&mut self, solver: &mut Solver, target: Target) -> Result<Estimates> {
         let corrects = self.model.has_families() && self.approximation.is_none();
+        let measures = corrects || self.model.has_families() && self.measures;
         self.maximiser.standard_errors |= corrects;
         solver.approximation = self.approximation.unwrap_or_default();
         let mut adequacy = Adequacy::unmeasured(solver.approximation);
-        let (model, maximiser) = (self.model, self.maximiser);
+        let (model, maximiser, watched) = (self.model, self.maximiser, self.nodes_to_watch());
         let (mut objective, start) = self.objective(solver, target)?;
+        if objective.density.marginal.is_dear && maximiser.standard_errors {
+            objective.density.marginal.watched = watched;
+        }
         let free = objective.select(&Vec::from_iter(model.parameters()));
         let found = maximiser.maximise(&mut objective, &start);
         let mut maximum = objective.restore(found.map_err(|error| explain(error, model, &free))?);
-        if corrects {
+        let mut neighbourhood = objective.density.marginal.neighbourhood(&maximum);
+        if measures && maximiser.standard_errors {
+            let search = corrects.then_some((&maximiser, &start[..]));
             adequacy =
-                adequacy::correct(model, (&maximiser, &mut objective), &start, &mut maximum)?;
+                adequacy::correct(&mut objective, search, (&mut maximum, &mut neighbourhood))?;
+        } else if model.has_families() {
+            neighbourhood = None;
         }
         let warm_start = std::mem::take(&mut objective.density.marginal.start);
         let log_prior = objective.density.log_prior(&maximum.values);
@@ -183,7 +211,28 @@ impl<'a> Fit<'a> {
         let mut estimates = Estimates::new(model, target, maximum, log_prior, exact)?;
         (estimates.adequacy, estimates.start) =
             (model.has_families().then_some(adequacy), warm_start);
+        estimates.neighbourhood = neighbourhood;
         Ok(estimates)
+    }
+
+    fn nodes_to_watch(&self) -> Vec<u32> {
+        let (mut nodes, mut most) = (self.model.maximised.clone(), effects::MOST_MEASURED);
+        if !self.model.has_families() {
+            nodes.extend(
+                self.watched
+                    .iter()
+                    .filter(|&&node| self.model.is_flat(node))
+                    .map(|node| node.index() as u32),
+            );
+            most = MOST_WATCHED;
+        }
+        nodes.sort_unstable();
+        nodes.dedup();
+        if nodes.len() <= most {
+            nodes
+        } else {
+            Vec::new()
+        }
     }
 
     fn objective<'b>(&'b mut self, solver: &'b mut Solver, target: Target) -> Result<Problem<'b>> {

@@ -101,6 +101,10 @@ impl LogDensity for Objective<'_> {
         })
     }
 
+    fn loosen(&mut self, error: f64) -> bool {
+        self.marginal.loosen(error)
+    }
+
     fn least_difference(&self) -> f64 {
         self.marginal.least_difference()
     }

@@ -191,6 +191,14 @@ impl Model {
         Ok(())
     }
 
+    /// Where these `values` of the parameters lie on the unconstrained line.
+    pub(crate) fn unconstrain(&self, values: &[f64]) -> Vec<f64> {
+        let parameters = self.parameters.iter().zip(values);
+        parameters
+            .map(|(own, &value)| own.prior.support().unconstrain(value))
+            .collect()
+    }
+
     /// Checks the model, and that these are values of its parameters.
     pub(crate) fn admit(&self, values: &[f64]) -> Result<()> {
         self.check()?;

@@ -128,23 +128,43 @@ impl Tape {
             .steps
             .partition_point(|(slots, _)| slots.start < values.len());
         for (slots, step) in &self.steps[done..] {
-            match step {
-                Step::Parameter(index) => values.push(parameters[*index]),
-                Step::Supplied => values.push(0.0),
-                Step::Product((factors, Measure::Precision)) => {
-                    values.push(multiply(factors, values))
+            let Step::Derive { inputs, function } = step else {
+                values.push(step.value(parameters, values));
+                continue;
+            };
+            let seeded = varying(inputs).next().filter(|_| first_slopes.is_some());
+            let outputs = run(function, inputs, values, seeded, slots.len());
+            values.extend(outputs.iter().map(|output| output.re));
+            if let Some(slopes) = first_slopes.as_mut().filter(|_| seeded.is_some()) {
+                slopes.extend(outputs.iter().map(|output| output.eps));
+            }
+        }
+    }
+
+    /// Moves all the `values` and `first_slopes` to other parameters. Only a function whose inputs change runs.
+    pub fn update(&self, parameters: &[f64], values: &mut [f64], mut first_slopes: &mut [f64]) {
+        let mut has_changed = vec![false; values.len()];
+        for (slots, step) in &self.steps {
+            let Step::Derive { inputs, function } = step else {
+                let value = step.value(parameters, values);
+                has_changed[slots.start] =
+                    std::mem::replace(&mut values[slots.start], value) != value;
+                continue;
+            };
+            let Some(seeded) = varying(inputs).next() else {
+                continue;
+            };
+            let slopes = first_slopes
+                .split_off_mut(..slots.len())
+                .unwrap_or_default();
+            if inputs.iter().any(|input| has_changed[input.1 as usize]) {
+                let outputs = run(function, inputs, values, Some(seeded), slots.len());
+                for ((value, slope), output) in
+                    values[slots.clone()].iter_mut().zip(slopes).zip(outputs)
+                {
+                    (*value, *slope) = (output.re, output.eps);
                 }
-                Step::Product((factors, measure)) => {
-                    values.push(measure.precision(multiply(factors, values)));
-                }
-                Step::Derive { inputs, function } => {
-                    let seeded = varying(inputs).next().filter(|_| first_slopes.is_some());
-                    let outputs = run(function, inputs, values, seeded, slots.len());
-                    values.extend(outputs.iter().map(|output| output.re));
-                    if let Some(slopes) = first_slopes.as_mut().filter(|_| seeded.is_some()) {
-                        slopes.extend(outputs.iter().map(|output| output.eps));
-                    }
-                }
+                has_changed[slots.clone()].fill(true);
             }
         }
     }
@@ -223,6 +243,17 @@ impl Tape {
 pub(crate) struct Jacobian(Vec<Vec<f64>>);
 
 impl Step {
+    /// That of any step but a function.
+    #[inline]
+    fn value(&self, parameters: &[f64], values: &[f64]) -> f64 {
+        match self {
+            Self::Parameter(index) => parameters[*index],
+            Self::Product((factors, Measure::Precision)) => multiply(factors, values),
+            Self::Product((factors, measure)) => measure.precision(multiply(factors, values)),
+            Self::Supplied | Self::Derive { .. } => 0.0,
+        }
+    }
+
     /// Visits the derivative of each of the step's outputs, by position, by each slot that it reads.
     fn for_each_slope(
         &self,

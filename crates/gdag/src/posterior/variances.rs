@@ -60,6 +60,9 @@ impl Posterior<'_> {
         count: usize,
         combination: &(dyn Fn(usize) -> Result<Combination> + Sync),
     ) -> Result<Vec<f64>> {
+        if count == 0 {
+            return Ok(Vec::new());
+        }
         let context = self.engine.context(self.request);
         let mut longest = 0;
         for index in (0..count).step_by(1 + count / 16) {

@@ -42,7 +42,7 @@ use crate::blocks::{Sums, total, worse, worst};
 use crate::rows::{RUN, fill};
 
 /// How far below the tolerance an estimate must be.
-pub(super) const MARGIN: f64 = 20.0;
+pub(crate) const MARGIN: f64 = 20.0;
 
 /// The same for the factorisation's own `κ`, which its six probes understate by this much about once
 /// in 100,000 times.

@@ -18,6 +18,7 @@ use std::sync::{Arc, Mutex};
 use gdag_sparse::parallel::lock;
 use gdag_sparse::{Analysis, Cancellation, Cost, Factor, Factorised, LANES, Memory, Scalar};
 
+pub(crate) use accuracy::MARGIN;
 pub use accuracy::{Accuracy, Arithmetic};
 pub(crate) use covariance::{Combination, Route};
 pub(crate) use diagnosis::Singularity;
@@ -161,6 +162,13 @@ impl<T: Scalar> System<T> {
             }),
             None => Ok(()),
         }
+    }
+
+    /// The log marginal likelihood but for the misfit. Nothing vouches for it.
+    pub fn log_volume(&self, context: Context<'_>) -> f64 {
+        let (summary, [by_count, normaliser]) = (&self.summary, context.blocks.log_constants());
+        (summary.totals.log_weights - summary.factorised.log_determinant + by_count + normaliser)
+            / 2.0
     }
 
     /// The posterior mean of each column.

@@ -3,7 +3,7 @@
 use gdag_infer::Maximum;
 use serde::{Deserialize, Serialize};
 
-use super::{Estimates, Target};
+use super::{Estimates, Neighbourhood, Target};
 use crate::{Adequacy, Error, Model, Result};
 
 /// All of some [`Estimates`] but the handles of their model, to store in a format that can hold
@@ -18,6 +18,8 @@ pub struct EstimatesRecord {
     exact: Vec<usize>,
     #[serde(default)]
     adequacy: Option<Adequacy>,
+    #[serde(default)]
+    neighbourhood: Option<Neighbourhood>,
 }
 
 impl Estimates {
@@ -33,6 +35,7 @@ impl Estimates {
             exact_labels: _,
             adequacy,
             start: _,
+            neighbourhood,
         } = self.clone();
         let exact = exact.iter().map(|node| node.index()).collect();
         EstimatesRecord {
@@ -42,6 +45,7 @@ impl Estimates {
             log_marginal_likelihood,
             exact,
             adequacy,
+            neighbourhood,
         }
     }
 }
@@ -72,6 +76,7 @@ impl EstimatesRecord {
         let mut estimates = Estimates::new(model, self.target, self.maximum, 0.0, exact)?;
         estimates.log_marginal_likelihood = self.log_marginal_likelihood;
         estimates.adequacy = self.adequacy;
+        estimates.neighbourhood = self.neighbourhood.filter(|own| own.suits(model));
         Ok(estimates)
     }
 }
