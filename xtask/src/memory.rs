@@ -1,4 +1,4 @@
-//! The memory that this process holds.
+//! The memory that a process holds.
 
 use anyhow::{Context, Result};
 
@@ -11,7 +11,12 @@ pub fn resident() -> Result<usize> {
 
 /// The most bytes ever resident, on Linux. `getrusage` would count the parent process's too.
 pub fn peak() -> Option<f64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    peak_of(std::process::id())
+}
+
+/// The same of any `process` that is still running.
+pub fn peak_of(process: u32) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
     let line = status
         .lines()
         .find_map(|line| line.strip_prefix("VmHWM:"))?;

@@ -49,9 +49,11 @@ pub trait LogDensity {
         })
     }
 
-    /// Lets the next evaluation be off by about `error`, as one far from the maximum may be. Returns
-    /// whether the density will make use of that.
-    fn loosen(&mut self, _error: f64) -> bool {
+    /// Lets the next evaluation be off by about `error`, as one far from the maximum may be.
+    fn loosen(&mut self, _error: f64) {}
+
+    /// Whether the last evaluation made use of that.
+    fn was_rough(&self) -> bool {
         false
     }
 

@@ -1,4 +1,5 @@
 import datetime
+import itertools
 
 import numpy as np
 import pandas as pd
@@ -144,3 +145,30 @@ def test_priors_move_the_estimates(grouped):
 def test_bad_data_are_explained(formula, data, kind, message):
     with pytest.raises(kind, match=message):
         gdag.fit(formula, data)
+
+
+def test_far_more_columns_than_rows_are_refused(rng):
+    data = {f"x{index}": own for index, own in enumerate(rng.normal(size=(30_000, 50)))}
+    with pytest.raises(gdag.Error, match="from 50 rows"):
+        gdag.fit("x0 ~ .", data)
+
+
+def test_a_column_of_identifiers_is_refused(rng):
+    x, y = rng.normal(size=(2, 8000))
+    with pytest.raises(gdag.Error, match="exactly"):
+        gdag.fit("y ~ .", {"id": [f"s{row}" for row in range(8000)], "x": x, "y": y})
+
+
+def test_thousands_of_fixed_levels_are_their_means(rng):
+    y = rng.normal(size=(4000, 5))
+    fit = gdag.fit("y ~ 0 + factor(g)", {"g": np.arange(y.size) // 5, "y": y.ravel()})
+    assert_allclose(fit.fixed["mean"], y.mean(axis=1), atol=1e-9)
+
+
+def test_an_adjacency_matrix_is_the_graph_of_its_entries(rng):
+    names = ["d", "b", "c", "a"]
+    data = {"region": names * 5, "y": np.tile([0, 1, 2, 4], 5) + rng.normal(size=20)}
+    path = pd.DataFrame(np.eye(4, k=1) + np.eye(4, k=-1), names, names)
+    graphs = [path, list(itertools.pairwise(names))]
+    fits = [gdag.fit('y ~ besag(region, graph = "W")', data, graphs={"W": own}) for own in graphs]
+    assert fits[0].log_marginal_likelihood == pytest.approx(fits[1].log_marginal_likelihood)

@@ -109,3 +109,12 @@ def test_rows_that_cannot_be_predicted_are_explained(grouped):
         fit.predict({"x": 1, "g": 1})
     with pytest.raises(gdag.Error, match="row 2: `6o`"):
         fit.predict({"x": ["5", "6o"], "g": "g01"})
+
+
+@pytest.mark.parametrize("frequency", ["MS", "ME"])
+def test_a_season_of_months_stays_one_whatever_days_are_asked_for(rng, frequency):
+    months = pd.date_range("2015-01-01", periods=48, freq=frequency)
+    data = {"date": months, "y": months.month + rng.normal(0, 0.1, 48)}
+    fit = gdag.fit("y ~ seasonal(date, period = 12)", data)
+    new = {"date": pd.to_datetime(["2019-04-15", "2019-10-31"])}
+    assert_allclose(fit.predict(new)["fitted"], [4, 10], atol=0.25)

@@ -217,7 +217,12 @@ impl Solver {
             pull,
             latitude,
         };
-        self.run(model, values, None, (tolerance, Effort::Full), asked)?;
+        let effort = if latitude.is_double {
+            Effort::None
+        } else {
+            Effort::Full
+        };
+        self.run(model, values, None, (tolerance, effort), asked)?;
         Ok(self.last_posterior(model, false))
     }
 
@@ -279,19 +284,18 @@ impl Solver {
     }
 
     /// The log marginal likelihood, and the weighted sum of all rows' squared residuals, only
-    /// roughly. Unless it may be `precise`, this fails where double-double would be needed.
+    /// roughly.
     pub(crate) fn sketch(
         &mut self,
         model: &Model,
         values: &[f64],
         start: &mut WarmStart,
         latitude: Latitude,
-        precise: bool,
     ) -> Result<(f64, f64)> {
-        let effort = if precise {
-            Effort::Precise
-        } else {
+        let effort = if latitude.is_double {
             Effort::None
+        } else {
+            Effort::Precise
         };
         let engine = self.run(
             model,

@@ -1,9 +1,10 @@
-//! gdag beside CHOLMOD, PARDISO, faer and lme4, on the same tables in one run.
+//! gdag beside CHOLMOD, PARDISO, faer, lme4, TMB and GPBoost, on the same tables in one run.
 
 mod chart;
 mod fits;
 mod measure;
 mod report;
+mod studies;
 mod tables;
 
 use std::path::PathBuf;
@@ -21,9 +22,11 @@ pub struct Options {
     /// Benchmarks by name, or arguments of models.py such as "star 30 30 20" [default: all ten,
     /// and a fit beside lme4]
     models: Vec<Shape>,
-    /// Time only `gdag fit`: beside lme4, and on large tables
+    /// Time only `gdag fit`: beside lme4, TMB and GPBoost, and on large tables
     #[arg(long, conflicts_with = "models")]
     fits: bool,
+    #[command(flatten)]
+    studies: studies::Options,
     /// The threads that gdag and each peer may use
     #[arg(long, default_value_t = 2, value_parser = positive)]
     threads: usize,
@@ -38,7 +41,7 @@ pub struct Options {
     /// Where the peers are, or are to be installed by micromamba [default: target/peers]
     #[arg(long, value_name = "DIR")]
     environment: Option<PathBuf>,
-    /// The folder for compare.csv and compare.svg [default: target/compare]
+    /// The folder for the CSV file and the chart [default: target/compare]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 }
@@ -65,6 +68,7 @@ pub fn run(options: &Options) -> Result<()> {
         fits::beside_lme4(&tools, options.threads)?;
     }
     if options.fits {
+        studies::run(&tools, &options.studies, options.threads, &out)?;
         return fits::large(&tools, options.threads);
     }
     let all = BENCHMARKS.map(|(_, shape)| shape);
@@ -84,7 +88,17 @@ pub fn run(options: &Options) -> Result<()> {
         &out.join("compare.csv"),
         comparisons.iter().flat_map(report::records),
     )?;
-    chart::draw(&out.join("compare.svg"), &comparisons, options.threads)?;
+    let bars = comparisons.iter().map(|model| chart::Bar {
+        name: model.shape.to_string(),
+        speedup: model.speedup(),
+        time: format!("{} ms", table::rounded(1e3 * model.gdag.run.step_seconds)),
+    });
+    let what = format!("An MCMC step on {} threads", options.threads);
+    chart::draw(
+        &out.join("compare.svg"),
+        [&what, "the best of CHOLMOD, PARDISO and faer"],
+        &Vec::from_iter(bars),
+    )?;
     eprintln!("Wrote compare.csv and compare.svg in {}", out.display());
     Ok(())
 }

@@ -111,11 +111,6 @@ impl Target {
     }
 }
 
-pub fn mean_speedup(comparisons: &[Comparison]) -> f64 {
-    let total: f64 = comparisons.iter().map(|model| model.speedup().ln()).sum();
-    (total / comparisons.len() as f64).exp()
-}
-
 pub fn print(comparisons: &[Comparison], threads: usize) {
     println!("Seconds per step with up to {threads} threads. All likelihoods agree.\n");
     let header = [
@@ -144,7 +139,9 @@ pub fn print(comparisons: &[Comparison], threads: usize) {
             .chain(numbers)
     });
     table::print(header, rows);
-    let mean = rounded(mean_speedup(comparisons));
+    let mean = rounded(super::chart::geometric_mean(
+        comparisons.iter().map(Comparison::speedup),
+    ));
     println!(
         "The geometric mean of the speed-ups is {mean}, against a target of {MEAN_SPEEDUP}.\n"
     );

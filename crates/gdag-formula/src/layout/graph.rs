@@ -1,4 +1,4 @@
-//! Which regions are neighbours, from a GAL file, an edge list or memory.
+//! Which regions are neighbours, from a file or from memory.
 
 use std::path::Path;
 
@@ -6,7 +6,7 @@ use gdag::components::Neighbours;
 
 use crate::error::excerpt;
 use crate::frame::FactorBuilder;
-use crate::table::is_missing;
+use crate::table::{is_missing, parse_number};
 use crate::{Error, Result, Table, file, read_file};
 
 /// Named regions, and the pairs of them that are neighbours.
@@ -17,6 +17,8 @@ use crate::{Error, Result, Table, file, read_file};
 ///
 /// let listed = Graph::parse(b"from,to\nKent,Sussex\nSussex,Kent\nWight,\n")?;
 /// assert_eq!(listed, Graph::new([("Kent", "Sussex")], ["Wight"])?);
+/// let matrix = b",Kent,Sussex,Wight\nKent,0,1,0\nSussex,1,0,0\nWight,0,0,0\n";
+/// assert_eq!(listed, Graph::parse(matrix)?);
 /// assert_eq!(listed.regions(), ["Kent", "Sussex", "Wight"]);
 /// # Ok::<(), gdag_formula::Error>(())
 /// ```
@@ -67,11 +69,11 @@ impl Graph {
         Self::parse(&read_file(path)?)
     }
 
-    /// Reads GeoDa's GAL format, or a table of edges with a header and two columns. In the table,
-    /// a region alone in its row is an island.
+    /// Reads GeoDa's GAL format, an adjacency matrix under its regions' names, or a table of edges with
+    /// a header and two columns. In the last, a region alone in its row is an island.
     ///
     /// # Errors
-    /// If the text is neither.
+    /// If the text is none of these.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let text = file::decode(bytes)?;
         let lines = (1..).zip(text.split(if text.contains('\n') { '\n' } else { '\r' }));
@@ -160,21 +162,80 @@ fn read_gal<'a>(count: usize, mut lines: impl Iterator<Item = (usize, &'a str)>)
     Ok(graph)
 }
 
+const SHAPE: &str = "a graph is a GAL file, a square adjacency matrix under its regions' names, or a table \
+                     whose two columns name neighbouring regions, with no other column";
+
+/// The last of the `columns` are the regions, in the order of the rows. One before them names the rows.
+fn read_matrix(table: &Table<'_>, columns: &[usize]) -> Result<Graph> {
+    let mut rows = Vec::new();
+    table.read(
+        |block: &mut Vec<_>, row| {
+            let is_zero = |column: usize| parse_number(row.text(column)).map(|own| own == 0.0);
+            let (first, label) = (is_zero(columns[0]), row.text(0).to_owned());
+            let rest = columns[1..]
+                .iter()
+                .map(|&column| is_zero(column))
+                .collect::<Option<Vec<_>>>();
+            block.push((
+                label,
+                first,
+                rest.ok_or_else(|| Error::on_line(row.line(), SHAPE))?,
+            ));
+            Ok(())
+        },
+        |block| {
+            rows.extend(block);
+            Ok(())
+        },
+    )?;
+    let skipped = columns
+        .len()
+        .checked_sub(rows.len())
+        .filter(|&skipped| skipped <= 1)
+        .ok_or(Error::File(SHAPE.into()))?;
+    let regions = Vec::from_iter(
+        columns[skipped..]
+            .iter()
+            .map(|&column| &table.names()[column][..]),
+    );
+    let (is_labelled, mut edges) = (columns[skipped] > 0, Vec::new());
+    for (&region, (label, first, rest)) in regions.iter().zip(&rows) {
+        if is_labelled && label != region && regions.contains(&&label[..])
+            || skipped == 0 && first.is_none()
+        {
+            return Err(Error::File(format!(
+                "the row of `{}` is not in the place of its column; {SHAPE}",
+                excerpt(label)
+            )));
+        }
+        let zeros = first.iter().filter(|_| skipped == 0).chain(rest);
+        edges.extend(
+            regions
+                .iter()
+                .zip(zeros)
+                .filter(|pair| !pair.1)
+                .map(|(&other, _)| (region, other)),
+        );
+    }
+    Graph::new(edges, regions)
+}
+
 fn read_edge_list(bytes: &[u8]) -> Result<Graph> {
     let table = Table::parse(bytes, &[])?;
     // A column without a name holds row names, or nothing.
     let columns =
         Vec::from_iter((0..table.names().len()).filter(|&c| !table.names()[c].is_empty()));
+    if columns.len() > 2 {
+        return read_matrix(&table, &columns);
+    }
     let ends = |cell: &dyn Fn(usize) -> String| {
         let mut names: Vec<_> = match columns[..] {
             [only] => cell(only).split_whitespace().map(String::from).collect(),
             _ => columns.iter().map(|&column| cell(column)).collect(),
         };
         names.retain(|name| !is_missing(name));
-        (names.len() <= 2 && columns.len() <= 2).then_some(names)
+        (names.len() <= 2).then_some(names)
     };
-    const SHAPE: &str = "a graph is a GAL file, or a table whose two columns name \
-                         neighbouring regions; remove any other column";
     let header = ends(&|column| table.names()[column].clone());
     let header = header
         .filter(|names| names.len() == 2)

@@ -156,16 +156,19 @@ fn values(column: &Syntax, frame: &Frame) -> Result<(Vec<f64>, Unit)> {
 
 fn check_unpacked(axis: &Axis, ascending: &[f64]) -> Result<()> {
     let column = &axis.column;
-    match packed_calendar(ascending) {
-        None => Ok(()),
-        Some((kind, form)) => Err(column.error(format!(
-            "these numbers look like {kind}, whose differences are not their gaps; if they are, write \
-             {}, and if not, set `step =`",
-            form.map_or("them like 2020-01-31 23:30".into(), |form| format!(
-                "`as.Date({column}, \"{form}\")`"
-            ))
-        ))),
-    }
+    let Some((kind, forms)) = packed_calendar(ascending) else {
+        return Ok(());
+    };
+    let calls = Vec::from_iter(
+        forms
+            .iter()
+            .map(|form| format!("`as.Date({column}, \"{form}\")`")),
+    );
+    let cure = Some(calls.join(" or ")).filter(|calls| !calls.is_empty());
+    Err(column.error(format!(
+        "these numbers look like {kind}, whose differences are not their gaps; if they are, write {}, and if not, set `step =`",
+        cure.unwrap_or("them like 2020-01-31 23:30".into())
+    )))
 }
 
 fn scattered(axis: &Axis, fine: Option<String>) -> Error {

@@ -12,8 +12,45 @@ const LAST_BEFORE_CARRY: [i64; 13] = [12, 23, 24, 28, 29, 30, 31, 45, 50, 52, 53
 /// Fewer values may carry by chance, as doses of 0, 30 and 100 do.
 const FEWEST_CARRYING: usize = 8;
 
-/// What distinct, `ascending` numbers seem to be, and the format that would read them as that.
-pub(super) fn packed_calendar(ascending: &[f64]) -> Option<(&'static str, Option<&'static str>)> {
+/// What distinct, `ascending` numbers seem to be, and the formats that would read them as that.
+pub(super) fn packed_calendar(ascending: &[f64]) -> Option<(&'static str, Vec<&'static str>)> {
+    let dates = date_formats(ascending);
+    match year_first(ascending) {
+        Some((kind, form)) => Some((kind, form.into_iter().chain(dates).collect())),
+        // Any few small numbers pass for days with a year of two digits.
+        None => dates
+            .iter()
+            .any(|form| form.ends_with("%Y"))
+            .then_some(("dates", dates)),
+    }
+}
+
+/// The formats of a day that all the numbers could have, other than a full year and then the rest.
+fn date_formats(ascending: &[f64]) -> Vec<&'static str> {
+    let is_day = |month: i64, day: i64| (1..=12).contains(&month) && (1..=31).contains(&day);
+    let fits = |form: &&str| {
+        ascending.iter().all(|&value| {
+            let (own, year) = (value as i64, value as i64 % 10_000);
+            value.fract() == 0.0
+                && match *form {
+                    "%d%m%Y" => {
+                        YEARS.contains(&year) && is_day(own / 10_000 % 100, own / 1_000_000)
+                    }
+                    "%m%d%Y" => {
+                        YEARS.contains(&year) && is_day(own / 1_000_000, own / 10_000 % 100)
+                    }
+                    _ => (0..1_000_000).contains(&own) && is_day(own / 100 % 100, own % 100),
+                }
+        })
+    };
+    ["%d%m%Y", "%m%d%Y", "%y%m%d"]
+        .into_iter()
+        .filter(fits)
+        .collect()
+}
+
+/// The same for numbers that begin with their largest unit.
+fn year_first(ascending: &[f64]) -> Option<(&'static str, Option<&'static str>)> {
     let unit = last_digit(ascending)?;
     let digits = Vec::from_iter(ascending.iter().map(|value| (value / unit).round() as i64));
     // Whether each is a year and then a part of it that counts up to `most`.
@@ -36,6 +73,8 @@ pub(super) fn packed_calendar(ascending: &[f64]) -> Option<(&'static str, Option
         && digits.iter().any(|own| own % 100 > 12);
     let (kind, forms) = if within_years(100, 12) || has_unpadded_months {
         ("years and months", ["%Y%m", "%Y.%m"])
+    } else if within_years(10, 2) {
+        return Some(("years and their halves", None));
     } else if within_years(10, 4) {
         ("years and quarters", ["%Y%q", "%Y.%q"])
     } else if within_years(100, 53) {

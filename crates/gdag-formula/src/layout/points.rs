@@ -54,8 +54,15 @@ impl Space {
             axes.iter().position(is_named)
         };
         Some([
-            named(&["lon", "long", "longitude"])?,
-            named(&["lat", "latitude"])?,
+            named(&[
+                "lon",
+                "long",
+                "lng",
+                "longitude",
+                "lon_dd",
+                "decimallongitude",
+            ])?,
+            named(&["lat", "latitude", "lat_dd", "decimallatitude"])?,
         ])
     }
 

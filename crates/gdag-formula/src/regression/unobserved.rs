@@ -5,6 +5,7 @@ use gdag::{Expression, Model};
 use super::reach::{Given, Reach};
 use super::response::{add_offsets, positions_of};
 use crate::design::ByRow;
+use crate::error::listed;
 use crate::layout::UNDETERMINED;
 use crate::{Frame, Regression, Result};
 
@@ -35,12 +36,17 @@ impl Unobserved {
         numbers: &dyn Fn(usize) -> usize,
         notes: &mut Vec<String>,
     ) -> Result<Self> {
-        let mut is_complete = vec![true; all.len()];
+        let (mut is_complete, mut left) = (vec![true; all.len()], all.len());
+        let mut lacking = Vec::new();
         for predictor in regression.terms.predictors(omitted) {
             all.strike_missing(predictor, &mut is_complete)?;
+            let before =
+                std::mem::replace(&mut left, is_complete.iter().filter(|&&own| own).count());
+            lacking.extend((left < before).then(|| predictor.to_string()));
         }
         let incomplete = Vec::from_iter((0..all.len()).filter(|&row| !is_complete[row]));
-        notes.extend(note(all, "Left out for lack of a predictor", &incomplete));
+        let reason = format!("Left out for lack of a predictor ({})", listed(&lacking));
+        notes.extend(note(all, &reason, &incomplete));
         let complete = positions_of(&is_complete);
         let frame = all.select(&complete);
 
@@ -62,9 +68,23 @@ impl Unobserved {
         let values = values.collect::<gdag::Result<Vec<_>>>()?;
         let means = rows.at(regression, &values)?;
         let mut faults = Vec::from_iter((0..frame.len()).map(|row| means.fault(row)));
-        unseen
-            .into_iter()
-            .for_each(|row| faults[row] = Some(UNDETERMINED.into()));
+        let is_confounded = |&index: &usize| {
+            regression
+                .dependences
+                .values
+                .get(index)
+                .is_some_and(Option::is_some)
+        };
+        if omitted.iter().any(is_confounded) {
+            let undetermined = faults
+                .iter_mut()
+                .flatten()
+                .filter(|fault| *fault == UNDETERMINED);
+            undetermined.for_each(|fault| fault.push_str(": the level of a walk or a season cannot be told from the fixed effects, so keep that term"));
+        }
+        unseen.into_iter().for_each(|row| {
+            faults[row] = Some("it has a level of a factor that no observed row has".into())
+        });
         let mut lacking = Vec::from_iter((0..frame.len()).filter(|&row| faults[row].is_some()));
         lacking.sort_by_key(|&row| &faults[row]);
         for own in lacking.chunk_by(|&a, &b| faults[a] == faults[b]) {

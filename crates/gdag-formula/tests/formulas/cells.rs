@@ -147,3 +147,12 @@ fn a_short_header_of_a_gal_file_is_no_edge() {
         &["GAL", "from to"],
     );
 }
+
+#[test]
+fn nan_is_missing() {
+    let table = "x,y\n1,2\nNaN,3\n2,NaN\n3,5\n4,9\n5,9\n";
+    let fitted = build("y ~ x", table).unwrap().fit(Solver::new()).unwrap();
+    let summary = fitted.summary();
+    assert_eq!((summary.observed, summary.predicted), (4, 1));
+    assert!(summary.notes[0].contains("a predictor (`x`)"), "{summary}");
+}

@@ -121,6 +121,7 @@ impl Maximiser {
                     return Ok(Peak::converged(point, standings, &quadratic));
                 }
             }
+            surface.sharpen()?;
             point = surface.highest_or(point);
             let idle = point.height <= before + MARGIN * tolerance;
             idle_rounds = if idle { idle_rounds + 1 } else { 0 };

@@ -131,8 +131,12 @@ impl<D: LogDensity> LogDensity for Held<D> {
         Ok(probe)
     }
 
-    fn loosen(&mut self, error: f64) -> bool {
-        self.density.loosen(error)
+    fn loosen(&mut self, error: f64) {
+        self.density.loosen(error);
+    }
+
+    fn was_rough(&self) -> bool {
+        self.density.was_rough()
     }
 
     fn least_difference(&self) -> f64 {

@@ -67,7 +67,11 @@ pub(super) fn score(surface: &mut Surface<'_>, mut point: Point, gain: f64) -> R
         {
             excess.scaled_add(-0.5, &end.matvec(&step));
         }
-        if step.norm_infinity() > LOCAL {
+        // A variance that has all but vanished may fall far without changing anything.
+        let is_long = |(way, slope): (&f64, &f64)| {
+            way.abs() > LOCAL && (way * slope).abs() > SLACK * step.dot(&point.gradient)
+        };
+        if step.iter().zip(&point.gradient).any(is_long) {
             secants.clear();
         } else {
             secants.push((step, excess));
@@ -99,7 +103,8 @@ fn leap(step: &mut Vec<f64>, [last, point]: [&Point; 2], supports: &[Support], g
         let is_fading =
             (0.7..2.6).contains(&rate) && bend < slope.abs() / 3.0 && *way * slope > promised / 3.0;
         if supports[index] == Support::Positive && is_fading && *way * slope.signum() > LOCAL {
-            let distance = (2.0 * slope.abs() / gain).ln() / rate.round().min(2.0);
+            let power = if (rate - 1.0).abs() < 0.1 { 1.0 } else { 2.0 };
+            let distance = (2.0 * slope.abs() / gain).ln() / power;
             *way = distance.max(way.abs()).copysign(slope);
         }
     }

@@ -7,6 +7,8 @@ use crate::{Landscape, LogDensity, Probe, Support};
 
 /// The first evaluation of an ascent may be off by this much.
 const FIRST_SLACK: f64 = 1.0;
+/// So may one that is only to tell a fall from a rise.
+const PLAIN_SLACK: f64 = 0.01;
 
 /// A place on the surface, with the log density and its gradient there.
 #[derive(Clone, Debug)]
@@ -94,8 +96,12 @@ impl<D: LogDensity> LogDensity for Muted<'_, D> {
         self.mute(|density| density.probe(values))
     }
 
-    fn loosen(&mut self, error: f64) -> bool {
-        self.density.loosen(error)
+    fn loosen(&mut self, error: f64) {
+        self.density.loosen(error);
+    }
+
+    fn was_rough(&self) -> bool {
+        self.density.was_rough()
     }
 
     fn least_difference(&self) -> f64 {
@@ -151,13 +157,15 @@ impl<'a> Surface<'a> {
     /// An evaluation that may be off by `slack`.
     pub fn evaluate_within(&mut self, position: &[f64], slack: f64) -> Result<Point, Failure> {
         let (values, jacobians) = self.admit(position)?;
-        let slack = slack * f64::from(self.density.loosen(slack));
+        self.density.loosen(slack);
         let (count, mut information) = (values.len(), Vec::new());
         let mut gradient = vec![0.0; count];
         let height = match self.informed {
             true => (self.density).evaluate_informed(&values, &mut gradient, &mut information)?,
             false => self.density.evaluate(&values, &mut gradient)?,
-        } - slack;
+        };
+        let slack = slack * f64::from(self.density.was_rough());
+        let height = height - slack;
         for (slope, jacobian) in gradient.iter_mut().zip(&jacobians) {
             *slope *= jacobian;
         }
@@ -237,6 +245,22 @@ impl<'a> Surface<'a> {
         direction: &[f64],
     ) -> Result<Option<Point>, Halt> {
         unless_rejected(self.evaluate(&from.moved(length, direction)))
+    }
+
+    /// The same, but only roughly if its height then plainly differs from `level`.
+    pub fn step_beside(
+        &mut self,
+        from: &Point,
+        length: f64,
+        direction: &[f64],
+        level: f64,
+    ) -> Result<Option<Point>, Halt> {
+        match unless_rejected(self.evaluate_within(&from.moved(length, direction), PLAIN_SLACK))? {
+            Some(rough) if (rough.height - level).abs() < 3.0 * rough.slack => {
+                self.step(from, length, direction)
+            }
+            found => Ok(found),
+        }
     }
 
     /// Evaluates the highest point again if it was rough, and returns it.

@@ -65,7 +65,7 @@ impl Walks<'_> {
         let mut left = DISTANCE + (-sign * here.position[index]).max(0.0).floor();
         let mut may_hurry = true;
         while left > 0.0 {
-            let next = surface.step(&here, sign * stride, &axis)?;
+            let next = surface.step_beside(&here, sign * stride, &axis, self.start.height)?;
             let is_level = |next: &Point| (next.height - self.start.height).abs() <= tolerance;
             if stride == LONG_STRIDE && !next.as_ref().is_some_and(is_level) {
                 (stride, may_hurry) = (1.0, false);

@@ -41,9 +41,16 @@ def _pairs(graph: Any) -> NDArray[Any]:
     pairs = graph.to_numpy() if hasattr(graph, "to_numpy") else graph
     if not isinstance(pairs, np.ndarray):
         pairs = np.array(list(pairs) if np.iterable(pairs) else [], object)
+    if pairs.ndim == 2 and len(pairs) == pairs.shape[1] > 2 and pairs.dtype.kind in "biuf":
+        names = np.array(getattr(graph, "columns", range(len(pairs))), object)
+        labels = [as_label(label) for label in getattr(graph, "index", [])]
+        ordered = [as_label(name) for name in names]
+        if labels != ordered and set(labels) == set(ordered):
+            raise Error("the rows of the adjacency matrix must be in the order of its columns")
+        return np.asarray(names[_pairs(scipy.sparse.csr_array(pairs))])
     if pairs.shape[1:] != (2,):
         raise Error(
             "a graph must be pairs of regions, a dict of their neighbours, "
-            "or a sparse adjacency matrix"
+            "or a square adjacency matrix"
         )
     return np.asarray(pairs)

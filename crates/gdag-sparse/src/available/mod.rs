@@ -17,3 +17,11 @@ pub fn bytes() -> Option<u64> {
     system.refresh_memory();
     (system.total_memory() > 0).then(|| system.total_memory() + system.total_swap())
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_working_machine_has_room_for_a_small_model() {
+        assert!(super::bytes().is_none_or(|bytes| bytes > 64 << 20));
+    }
+}

@@ -36,9 +36,27 @@ const LABELS: [&str; 22] = [
     "小計",
 ];
 
+/// A row with one of these may hold means in place of sums.
+const MEAN_LABELS: [&str; 12] = [
+    "average",
+    "avg",
+    "mean",
+    "overall",
+    "mittelwert",
+    "durchschnitt",
+    "moyenne",
+    "media",
+    "promedio",
+    "gemiddelde",
+    "среднее",
+    "平均",
+];
+
 /// The chance of a coincidence below which a row is a total: with one of the labels, and without.
 const LABELLED_CHANCE: f64 = 0.03;
 const UNLABELLED_CHANCE: f64 = 1e-4;
+/// Any row is nearer to the mean than to the sum, so a match with that counts for so many times less.
+const MEAN_TRIALS: f64 = 10.0;
 
 /// A number, or NaN for any other text, and the value of its last nonzero digit.
 #[derive(Clone, Copy)]
@@ -54,6 +72,7 @@ struct Look {
     /// Two bits for each of the first cells: whether it is filled, and starts like a number.
     layout: u32,
     is_labelled: bool,
+    may_be_mean: bool,
     /// A row with a missing value is not fitted, so it does no harm.
     is_complete: bool,
 }
@@ -72,6 +91,7 @@ struct Run {
     largest: f64,
     unit: f64,
     count: usize,
+    zeros: usize,
     /// How many differ from the one before, which is `last`.
     changes: usize,
     last: f64,
@@ -117,7 +137,7 @@ impl Table<'_> {
             .or_else(|| rows.total_of_the_rest());
         found.map_or(Ok(()), |(row, column)| {
             let name = excerpt(&self.names[examined[column]]);
-            let problem = format!("this row is a total of other rows, as its `{name}` shows; remove every row of totals or subtotals");
+            let problem = format!("this row is a total of other rows, or their mean, as its `{name}` shows; remove every row of totals, subtotals or means");
             Err(Error::on_line(rows.looks[row].line as usize, problem))
         })
     }
@@ -229,6 +249,12 @@ impl Rows {
     /// The column that best shows `row` to be the total of `runs`, if in so many `trials` it is no
     /// coincidence.
     fn column_of_total(&self, row: usize, runs: &Runs, trials: f64) -> Option<usize> {
+        let mean = || self.column_of_sum(row, &runs.map(Run::mean), trials * MEAN_TRIALS);
+        self.column_of_sum(row, runs, trials)
+            .or_else(|| self.looks[row].may_be_mean.then(mean)?)
+    }
+
+    fn column_of_sum(&self, row: usize, runs: &Runs, trials: f64) -> Option<usize> {
         let cells = || self.row(row).iter().zip(runs);
         if !cells().any(|(cell, run)| run.is_near(*cell)) || !self.looks[row].is_complete {
             return None;
@@ -260,11 +286,13 @@ impl Run {
         largest: 0.0,
         unit: f64::INFINITY,
         count: 0,
+        zeros: 0,
         changes: 0,
         last: 0.0,
     }; COLUMNS_EXAMINED];
 
     fn add(&mut self, Cell { value, unit }: Cell) {
+        self.zeros += usize::from(value == 0.0);
         if value.is_finite() && value != 0.0 {
             self.sum += value;
             self.largest = self.largest.max(value.abs());
@@ -272,6 +300,15 @@ impl Run {
             self.count += 1;
             self.changes += usize::from(value != self.last);
             self.last = value;
+        }
+    }
+
+    fn mean(self) -> Self {
+        let count = (self.count + self.zeros) as f64;
+        Self {
+            sum: self.sum / count,
+            unit: self.unit / count,
+            ..self
         }
     }
 
@@ -325,25 +362,29 @@ impl Cell {
 
 impl Look {
     fn of(row: &Row<'_>, used: &[usize], width: usize) -> Self {
-        let (mut layout, mut is_labelled) = (0, false);
+        let (mut layout, mut is_labelled, mut may_be_mean) = (0, false, false);
         for text in (0..width.min(2 * COLUMNS_EXAMINED)).map(|column| row.text(column)) {
             let is_number = text.starts_with(|first| matches!(first, '0'..='9' | '-' | '+' | '.'));
             layout = layout << 2 | u32::from(!text.is_empty()) << 1 | u32::from(is_number);
-            is_labelled |= has_label(text);
+            if !is_number {
+                may_be_mean |= has_label(text, &MEAN_LABELS);
+            }
+            is_labelled |= may_be_mean || has_label(text, &LABELS);
         }
         let is_complete = used.iter().all(|&column| !is_missing(row.text(column)));
         Self {
             line: row.line() as u32,
             layout,
             is_labelled,
+            may_be_mean,
             is_complete,
         }
     }
 }
 
-fn has_label(text: &str) -> bool {
+fn has_label(text: &str, labels: &[&str]) -> bool {
     let is_label = |word: &str| {
-        LABELS
+        labels
             .iter()
             .any(|label| label.len() == word.len() && same_name(label, word))
     };

@@ -52,6 +52,26 @@ fn a_total_is_found_with_any_label_in_any_place() {
 }
 
 #[test]
+fn a_row_of_means_is_found_by_its_label() {
+    for (seed, label) in (0..).zip(["Average", "Mittelwert:", "site"]) {
+        let mut rows = amounts(40, 2, seed);
+        let (_, sums) = total("", &rows);
+        rows.push((label.into(), sums.iter().map(|sum| sum / 40.0).collect()));
+        assert_eq!(
+            refused(&rows, 2),
+            (label != "site").then_some(40),
+            "{label}"
+        );
+    }
+    // A treatment may be called so.
+    let mut rows = amounts(300, 1, 3);
+    rows.iter_mut()
+        .step_by(3)
+        .for_each(|row| row.0 = "average".into());
+    assert_eq!(refused(&rows, 1), None);
+}
+
+#[test]
 fn subtotals_are_found_above_or_below_their_groups() {
     for (seed, label) in (0..).zip(["Kent Total", "Välisumma", ""]) {
         for (is_above, has_grand_total) in

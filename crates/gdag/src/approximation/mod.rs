@@ -83,6 +83,8 @@ pub(crate) struct Latitude {
     pub is_near: bool,
     /// Whether the last evaluation was of the same search, so that its functions' values still hold.
     pub follows_on: bool,
+    /// Whether to fail where double-double would be needed.
+    pub is_double: bool,
 }
 
 /// What an approximation works on.

@@ -6,7 +6,7 @@ mod systems;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use gdag_sparse::{Backend, LANES, Memory, Settings};
+use gdag_sparse::{Backend, LANES, Lanes, Memory, Settings};
 use rustc_hash::FxHashMap;
 
 pub(crate) use determinants::Determinants;
@@ -14,11 +14,14 @@ pub(crate) use families::Asked;
 pub(crate) use systems::{Either, Systems, on_system};
 
 use crate::approximation::{Expectations, Groups, Observations};
-use crate::blocks::{Blocks, Fixed, Point};
+use crate::blocks::{Blocks, Fixed, Point, Square};
 use crate::model::Jacobian;
 use crate::rows::{Numbers, Site, Sites, Structure};
 use crate::system::{Context, Failure, Lazy, Outcome, Singularity, Summary};
 use crate::{Accuracy, Error, Model, Result};
+
+/// The information in more parameters than this would cost more than the steps that it saves.
+const MOST_INFORMED: usize = 32;
 
 pub(crate) struct Engine {
     pub structure: Arc<Structure>,
@@ -395,21 +398,33 @@ impl Engine {
         Ok(())
     }
 
-    /// An estimate of the Fisher information in the parameters, by rows. There is none for more
-    /// parameters than a solve has lanes.
+    /// An estimate of the Fisher information in the parameters, by rows. There is none for very many.
     pub fn information(&self, request: Request<'_>) -> Result<Vec<f64>> {
-        let (model, count) = (request.model, request.model.parameter_values.len());
-        if count > LANES {
+        const HALF: usize = LANES / 2;
+        let count = request.model.parameter_values.len();
+        if count > MOST_INFORMED {
             return Ok(Vec::new());
         }
+        // A solve has lanes for two groups of parameters, so each pair of groups takes one.
+        let (mut matrix, groups) = (vec![0.0; count * count], count.div_ceil(HALF).max(2));
+        for (a, b) in (1..groups).flat_map(|b| (0..b).map(move |a| (a, b))) {
+            let parameters = std::array::from_fn(|lane| [a, b][lane / HALF] * HALF + lane % HALF);
+            let parts = self.information_in(request, parameters)?;
+            let lanes = || (0..LANES).filter(|&lane| parameters[lane] < count);
+            for (i, j) in lanes().flat_map(|i| lanes().map(move |j| (i, j))) {
+                matrix[parameters[i] * count + parameters[j]] = parts.iter().map(|part| part[i][j]).sum();
+            }
+        }
+        Ok(matrix)
+    }
+
+    /// The same for some `parameters`, in parts.
+    fn information_in(&self, request: Request<'_>, parameters: Lanes<usize>) -> Result<Vec<Square>> {
+        let model = request.model;
         self.numbers.trace(&self.structure, model);
-        let tangents = model
-            .slots
-            .tangents(&self.numbers.slots, self.jacobian(model));
+        let tangents = model.slots.tangents(&self.numbers.slots, self.jacobian(model), parameters);
         let mut parts = match model.has_families() {
-            true => self
-                .observations
-                .information(model, &self.quadratic.sites, &tangents),
+            true => self.observations.information(model, &self.quadratic.sites, &tangents),
             false => Vec::new(),
         };
         // With families, freeing the fixed effects would take another factorisation.
@@ -417,15 +432,8 @@ impl Engine {
             Some(_) if !model.has_families() => self.spread(request)?,
             _ => (&self.main, self.context(request)),
         };
-        parts.push(on_system!(systems.first(), |system| system
-            .information(context, &tangents))?);
-        let entry = |index: usize| {
-            parts
-                .iter()
-                .map(|part| part[index / count][index % count])
-                .sum()
-        };
-        Ok((0..count * count).map(entry).collect())
+        parts.push(on_system!(systems.first(), |system| system.information(context, &tangents))?);
+        Ok(parts)
     }
 
     pub fn jacobian(&self, model: &Model) -> &Jacobian {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::marginal::Marginal;
 use super::objective::Objective;
-use super::visits::{Moments, Neighbourhood, Visit, visit_at};
+use super::visits::{Neighbourhood, Reading, Visit, visit_at};
 use crate::approximation::Latitude;
 use crate::blocks::worse;
 use crate::{Approximation, Error, Result};
@@ -159,7 +159,7 @@ fn try_correcting(
     marginal.visits.clear();
     let distance = |values: &[f64], effects: &[f64]| {
         let values = in_standard_errors(&plain, &difference(values, &plain.values));
-        let effects = difference(effects, &laplace.moments.means)
+        let effects = difference(effects, laplace.means())
             .into_iter()
             .zip(&variances);
         effects
@@ -179,7 +179,7 @@ fn try_correcting(
         let rise = |(i, step): (usize, &f64)| step * (laplace.gradient[i] + slopes[i] / 2.0);
         let gain = better.log_likelihood - laplace.log_likelihood
             + step.iter().enumerate().map(rise).sum::<f64>();
-        let shift = distance(&values, &better.moments.means);
+        let shift = distance(&values, better.means());
         if round == 0 {
             let stays = shift < MATERIAL || search.is_none();
             let error = if stays && search.is_some() {
@@ -207,7 +207,7 @@ fn try_correcting(
         };
         if in_standard_errors(&plain, &step) <= LAST_STEP {
             let error = own_error(marginal, &better.values, &plain)?;
-            known.at.means = better.moments.means;
+            known.at.means = better.means().to_vec();
             known.follow(&step);
             maximum.log_density += gain + objective.density.log_prior(&values)
                 - objective.density.log_prior(&plain.values);
@@ -223,10 +223,7 @@ fn try_correcting(
         return Ok(());
     };
     let marginal = &mut objective.density.marginal;
-    let shift = distance(
-        &better.values,
-        &visit(marginal, &better.values)?.moments.means,
-    );
+    let shift = distance(&better.values, visit(marginal, &better.values)?.means());
     *adequacy = Adequacy::new(method, shift, own_error(marginal, &better.values, &better)?);
     better.evaluations += plain.evaluations;
     (*maximum, *known) = (better, None);
@@ -282,16 +279,16 @@ fn roughly(marginal: &Marginal<'_>) -> (f64, Latitude) {
 
 /// A rough evaluation, by the solver's approximation.
 fn visit(marginal: &mut Marginal<'_>, values: &[f64]) -> Result<Visit> {
-    let mut posterior = marginal.posterior(values, &[], roughly(marginal))?;
-    Ok(Visit {
-        values: values.to_vec(),
-        log_likelihood: posterior.log_marginal_likelihood(),
-        gradient: posterior.gradient()?.values().to_vec(),
-        moments: Moments {
-            means: posterior.engine.effects(),
-            ..Moments::default()
-        },
-    })
+    let reading = Reading {
+        with_gradient: true,
+        with_information: false,
+        watched: &marginal.model.maximised,
+    };
+    Visit::new(
+        &mut marginal.posterior(values, &[], roughly(marginal))?,
+        values,
+        reading,
+    )
 }
 
 fn effect_variances(marginal: &mut Marginal<'_>, values: &[f64]) -> Result<Vec<f64>> {

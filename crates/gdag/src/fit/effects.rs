@@ -10,7 +10,7 @@ use crate::approximation::Latitude;
 use crate::{Estimates, Linear, Model, Posterior, Result, Solver};
 
 /// Differences step by this share of a standard error. One that rests on a search for a mode is longer.
-const STEP: f64 = 1e-3;
+const STEP: f64 = 1e-4;
 pub(super) const ROUGH_STEP: f64 = 0.02;
 
 /// With more fixed effects than this, the determinant's curvature in them is not measured.
@@ -189,7 +189,7 @@ impl Marginal<'_> {
     pub(super) fn measure_effects(&mut self, values: &[f64]) -> Result<Moments> {
         let nodes = self.model.maximised.clone();
         // A visit has found the estimates already, and their covariance needs less care.
-        let known = visit_at(&self.visits, values).map(|visit| visit.moments.means.clone());
+        let known = visit_at(&self.visits, values).map(|visit| visit.means().to_vec());
         let within = |slack| {
             (
                 0.0,

@@ -1,19 +1,18 @@
 //! The likelihood of the parameters, with the latent nodes integrated out.
 
-use std::f64::consts::LN_2;
+use gdag_infer::{Landscape, LogDensity, Maximum, Probe};
 
-use gdag_infer::{Landscape, LogDensity, Maximum, Probe, Role};
-
-use super::visits::{Moments, Neighbourhood, Visit};
+use super::probes::Outlook;
+use super::vanishing::{Subject, Vanishing};
+use super::visits::{Neighbourhood, Reading, Visit};
 use crate::approximation::Latitude;
-use crate::system::MARGIN;
-use crate::{Arithmetic, Cost, Error, Model, Posterior, Result, Solver, WarmStart};
+use crate::{Cost, Error, Model, Posterior, Result, Solver, WarmStart};
 
 /// The step of central differences on the unconstrained line.
 const DIFFERENCE: f64 = 1e-4;
 
 /// A model is at the edge of what can be answered if its error is this near the tolerance.
-const HEADROOM: f64 = 1e3;
+pub(super) const HEADROOM: f64 = 1e3;
 
 /// Work that takes a few hundredths of a second, counted in floating-point operations of a
 /// factorisation. Counts, unlike timings, give every machine the same answer.
@@ -27,17 +26,10 @@ const WORK_PER_EVALUATION: u64 = 200_000;
 /// What finding a mode costs, in evaluations of a normal model.
 const STEPS_PER_MODE: u64 = 8;
 
-/// A count or a binary reading tells less than a normal one, and a scale that is far too large makes
-/// its mode dear. A line is therefore given up as if a tenth of them were normal, and at most so many.
-const MOST_TELLING: usize = 3000;
-
 /// A gradient that rests on a search for a mode is differenced over this step.
 const ROUGH_DIFFERENCE: f64 = 2e-3;
 
-/// With so many free probes, even those in double-double are cheap.
-const MANY_PROBES: usize = 300;
-
-/// With fewer, a model is *dear*, and is spared work that a small one would not notice.
+/// With fewer free probes, a model is *dear*, and is spared work that a small one would not notice.
 const FEW_PROBES: usize = 10;
 
 /// A factor serves a search for a mode until a parameter has moved so far on the unconstrained line.
@@ -53,10 +45,11 @@ pub(crate) struct Marginal<'a> {
     pub is_local: bool,
     cost: Cost,
     pub is_dear: bool,
-    /// By how much the next evaluation may be off.
+    /// By how much the next evaluation may be off, and whether the last made use of that.
     slack: f64,
+    was_rough: bool,
     /// The unconstrained values at which the last search for a mode began with a new factor.
-    anchor: Vec<f64>,
+    pub(super) anchor: Vec<f64>,
     /// The ascending nodes whose moments are kept, and the evaluations that they were kept from.
     pub watched: Vec<u32>,
     pub visits: Vec<Visit>,
@@ -64,20 +57,8 @@ pub(crate) struct Marginal<'a> {
     pub is_at_edge: bool,
     /// The parameters that probes must leave where they are.
     pub held: Vec<usize>,
-    /// Whether probes may use double-double.
-    probes_precisely: bool,
-    common_scale: Option<CommonScale>,
-    /// The values that the last landscape was seen from, and their sketch.
-    viewpoint: Option<(Vec<f64>, (f64, f64))>,
-}
-
-/// A factor `c` on all standard deviations, which adds `−m log c − Q (c⁻² − 1) / 2` to a log
-/// likelihood whose misfit is `Q`. The best has `c² = Q / m`, and costs no evaluation.
-struct CommonScale {
-    /// The power of `c` that multiplies each parameter.
-    powers: Vec<f64>,
-    /// `m`: the observations, less those that flat priors use up.
-    freedom: f64,
+    pub(super) outlook: Outlook,
+    pub(super) vanishing: Vanishing,
 }
 
 fn free_probes(model: &Model, cost: Cost) -> usize {
@@ -91,6 +72,14 @@ fn free_probes(model: &Model, cost: Cost) -> usize {
     (UNNOTICED_WORK / (steps * (WORK_PER_EVALUATION + rows + cost.flops))) as usize
 }
 
+impl Model {
+    /// The solver's tolerance under which the log likelihood is off by about `slack`. An error in the
+    /// factor costs about its own size, and one in the weights a little for each site.
+    pub(super) fn tolerance_for(&self, slack: f64) -> f64 {
+        slack / (20.0 + f64::from(self.has_families()) * self.observed_count() as f64 / 50.0)
+    }
+}
+
 impl<'a> Marginal<'a> {
     pub fn new(model: &'a Model, solver: &'a mut Solver) -> Result<Self> {
         let cost = solver.analyse(model)?;
@@ -98,6 +87,7 @@ impl<'a> Marginal<'a> {
             cost,
             is_dear: free_probes(model, cost) < FEW_PROBES,
             slack: 0.0,
+            was_rough: false,
             anchor: Vec::new(),
             watched: Vec::new(),
             visits: Vec::new(),
@@ -107,9 +97,8 @@ impl<'a> Marginal<'a> {
             is_local: false,
             is_at_edge: false,
             held: Vec::new(),
-            probes_precisely: true,
-            common_scale: None,
-            viewpoint: None,
+            outlook: Outlook::default(),
+            vanishing: Vanishing::default(),
         })
     }
 
@@ -153,42 +142,43 @@ impl<'a> Marginal<'a> {
             std::mem::take(&mut self.slack),
             self.watched.clone(),
         );
-        // An error in the factor costs about as much likelihood, and one in a weight some for each site.
-        let tolerance =
-            slack / (20.0 + f64::from(model.has_families()) * model.observed_count() as f64 / 50.0);
-        let latitude = Latitude {
-            is_searching: true,
-            slack,
-            ..Latitude::default()
+        let reading = Reading {
+            with_gradient: !by_differences,
+            with_information: information.is_some(),
+            watched: &watched,
         };
-        let mut posterior = self.posterior(values, &[], (tolerance, latitude))?;
-        if !by_differences {
-            gradient.copy_from_slice(posterior.gradient()?.values());
-        }
-        if let Some(information) = information {
-            *information = posterior.information()?;
-        }
-        let accuracy = posterior.accuracy();
-        let is_at_edge = accuracy.arithmetic == Arithmetic::DoubleDouble
-            && accuracy.estimated_error * HEADROOM > posterior.request.tolerance;
-        // Read last, since the gradient may have moved the posterior to finer arithmetic.
-        let log_likelihood = posterior.log_marginal_likelihood();
-        // Variances that a rough evaluation cannot vouch for would be sought in double-double.
-        let is_sound = accuracy.estimated_error * MARGIN <= posterior.request.tolerance
-            || model.has_families();
-        let moments = (is_sound && !watched.is_empty())
-            .then(|| Moments::new(&mut posterior, &watched, !model.has_families()));
-        match moments {
-            Some(Ok(moments)) => self.visits.push(Visit {
-                values: values.to_vec(),
+        let visit = if self.is_dear && !model.has_families() && !by_differences {
+            let subject = &mut Subject {
+                model,
+                solver: self.solver,
+                reading,
+            };
+            self.vanishing.evaluate(subject, values, slack)?
+        } else {
+            let latitude = Latitude {
+                is_searching: true,
+                slack,
+                ..Latitude::default()
+            };
+            Visit::new(
+                &mut self.posterior(values, &[], (model.tolerance_for(slack), latitude))?,
+                values,
+                reading,
+            )?
+        };
+        gradient[..visit.gradient.len()].copy_from_slice(&visit.gradient);
+        information
+            .into_iter()
+            .for_each(|own| own.clone_from(&visit.information));
+        self.is_at_edge = visit.strain * HEADROOM > 1.0;
+        self.was_rough = slack > 0.0 && (visit.is_rough || model.has_families());
+        let log_likelihood = visit.log_likelihood;
+        if visit.moments.is_some() {
+            self.visits.push(Visit {
                 gradient: gradient.to_vec(),
-                log_likelihood,
-                moments,
-            }),
-            Some(Err(error)) if !error.is_recoverable() => return Err(error),
-            _ => {}
+                ..visit
+            });
         }
-        self.is_at_edge = is_at_edge;
         Ok(log_likelihood)
     }
 
@@ -224,51 +214,6 @@ impl<'a> Marginal<'a> {
     pub fn free_probes(&self) -> usize {
         free_probes(self.model, self.cost)
     }
-
-    /// The log likelihood and the misfit, roughly.
-    fn sketch(&mut self, values: &[f64]) -> Result<(f64, f64)> {
-        match &self.viewpoint {
-            Some((known, sketch)) if known == values => Ok(*sketch),
-            _ => (self.solver).sketch(
-                self.model,
-                values,
-                &mut self.start.clone(),
-                Latitude {
-                    is_searching: true,
-                    slack: if self.is_dear { f64::INFINITY } else { 0.0 },
-                    is_near: false,
-                    follows_on: !self.anchor.is_empty(),
-                },
-                self.probes_precisely,
-            ),
-        }
-    }
-
-    /// Doubles every standard deviation, to see whether they have a common scale. With known noise,
-    /// or a proper prior on a fixed effect, they have none.
-    fn find_common_scale(&mut self, values: &[f64], roles: &[Role]) -> Result<Option<CommonScale>> {
-        let power = |role: &Role| match *role {
-            Role::Scale { power, .. } => power,
-            Role::Shape { .. } => 0.0,
-        };
-        let mut powers: Vec<f64> = roles.iter().map(power).collect();
-        self.held.iter().for_each(|&index| powers[index] = 0.0);
-        let doubled = values
-            .iter()
-            .zip(&powers)
-            .map(|(value, power)| value * power.exp2());
-        let (before, misfit) = self.sketch(values)?;
-        let (after, quarter) = match self.sketch(&Vec::from_iter(doubled)) {
-            Err(error) if error.is_recoverable() => return Ok(None),
-            sketch => sketch?,
-        };
-        let freedom = (before - after + (misfit - quarter) / 2.0) / LN_2;
-        let is_common = (4.0 * quarter - misfit).abs() < 1e-5 * misfit && freedom > 0.5;
-        Ok(is_common.then(|| CommonScale {
-            powers,
-            freedom: freedom.round(),
-        }))
-    }
 }
 
 impl LogDensity for Marginal<'_> {
@@ -288,58 +233,19 @@ impl LogDensity for Marginal<'_> {
     }
 
     fn landscape(&mut self, values: &[f64]) -> Result<Option<Landscape>> {
-        if self.is_local {
-            return Ok(None);
-        }
-        let free_probes = self.free_probes();
-        // A large model enters double-double only if its maximum lies there.
-        (self.probes_precisely, self.viewpoint) = (free_probes >= MANY_PROBES, None);
-        let sketch = match self.sketch(values) {
-            Err(Error::IllConditioned { .. }) if !self.probes_precisely => {
-                self.probes_precisely = true;
-                self.sketch(values)?
-            }
-            sketch => sketch?,
-        };
-        self.viewpoint = Some((values.to_vec(), sketch));
-        let mut influence = self.model.influence();
-        if self.common_scale.is_none() && !self.model.has_families() {
-            self.common_scale = self.find_common_scale(values, &influence.roles)?;
-        }
-        if self.common_scale.is_some() {
-            influence.spare_a_line(free_probes < MANY_PROBES);
-        }
-        Ok(Some(Landscape {
-            roles: influence.roles,
-            waves: influence.waves,
-            observations: match self.model.has_families() {
-                true => (influence.observations / 10).clamp(1, MOST_TELLING),
-                false => influence.observations.max(1),
-            },
-            free_probes,
-        }))
+        (!self.is_local).then(|| self.look_from(values)).transpose()
     }
 
     fn probe(&mut self, values: &mut [f64]) -> Result<Probe> {
-        let (mut log_density, misfit) = self.sketch(values)?;
-        let mut fit = -misfit / 2.0;
-        if let Some(CommonScale { powers, freedom }) = &self.common_scale {
-            let square = misfit / freedom;
-            for (value, power) in values.iter_mut().zip(powers) {
-                *value *= square.powf(power / 2.0);
-            }
-            fit = -freedom * (square.ln() + 1.0) / 2.0;
-            log_density += fit + misfit / 2.0;
-        }
-        Ok(Probe {
-            log_density,
-            fit: (!self.model.has_families()).then_some(fit),
-        })
+        self.probe_scaled(values)
     }
 
-    fn loosen(&mut self, error: f64) -> bool {
+    fn loosen(&mut self, error: f64) {
         self.slack = error * f64::from(self.is_dear);
-        self.is_dear
+    }
+
+    fn was_rough(&self) -> bool {
+        self.was_rough
     }
 
     fn least_difference(&self) -> f64 {

@@ -6,8 +6,10 @@ mod estimates;
 mod integrate;
 mod marginal;
 mod objective;
+mod probes;
 mod profile;
 mod unbounded;
+mod vanishing;
 mod visits;
 
 use gdag_infer::{Convergence, Held, MaximiseError, Maximiser, Support};
@@ -202,6 +204,11 @@ impl<'a> Fit<'a> {
         } else if model.has_families() {
             neighbourhood = None;
         }
+        objective
+            .density
+            .marginal
+            .vanishing
+            .retreat(&mut maximum.values);
         let warm_start = std::mem::take(&mut objective.density.marginal.start);
         let log_prior = objective.density.log_prior(&maximum.values);
         let exact = match maximum.convergence {

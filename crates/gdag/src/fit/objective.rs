@@ -101,8 +101,12 @@ impl LogDensity for Objective<'_> {
         })
     }
 
-    fn loosen(&mut self, error: f64) -> bool {
-        self.marginal.loosen(error)
+    fn loosen(&mut self, error: f64) {
+        self.marginal.loosen(error);
+    }
+
+    fn was_rough(&self) -> bool {
+        self.marginal.was_rough()
     }
 
     fn least_difference(&self) -> f64 {

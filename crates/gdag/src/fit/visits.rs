@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::effects::Sensitivities;
 use crate::model::CONSTANT;
-use crate::{Linear, Model, Node, Posterior, Result};
+use crate::system::MARGIN;
+use crate::{Arithmetic, Linear, Model, Node, Posterior, Result};
 
 /// The joint moments of some nodes, or their slopes. The covariance may be left empty.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -23,7 +24,78 @@ pub(crate) struct Visit {
     pub values: Vec<f64>,
     pub log_likelihood: f64,
     pub gradient: Vec<f64>,
-    pub moments: Moments,
+    pub information: Vec<f64>,
+    /// Those of the watched nodes, if they could be had.
+    pub moments: Option<Moments>,
+    /// Whether it falls short of the solver's tolerance.
+    pub is_rough: bool,
+    /// In double-double, its error as a share of that tolerance. Otherwise 0.
+    pub strain: f64,
+}
+
+/// What is read from a posterior besides its likelihood.
+#[derive(Clone, Copy)]
+pub(crate) struct Reading<'a> {
+    pub with_gradient: bool,
+    pub with_information: bool,
+    pub watched: &'a [u32],
+}
+
+impl Visit {
+    pub fn new(
+        posterior: &mut Posterior<'_>,
+        values: &[f64],
+        reading: Reading<'_>,
+    ) -> Result<Self> {
+        let gradient = reading
+            .with_gradient
+            .then(|| posterior.gradient())
+            .transpose()?;
+        let information = reading
+            .with_information
+            .then(|| posterior.information())
+            .transpose()?;
+        // These are read last, since the gradient may have moved the posterior to finer arithmetic.
+        let (accuracy, log_likelihood) =
+            (posterior.accuracy(), posterior.log_marginal_likelihood());
+        let (share, is_normal) = (
+            accuracy.estimated_error / posterior.request.tolerance,
+            !posterior.request.model.has_families(),
+        );
+        let is_rough = share * MARGIN > 1.0;
+        // Variances that a rough evaluation cannot vouch for would be sought in double-double.
+        let moments = match is_rough && is_normal || reading.watched.is_empty() {
+            true => None,
+            false => unless_recoverable(Moments::new(posterior, reading.watched, is_normal))?,
+        };
+        Ok(Self {
+            values: values.to_vec(),
+            gradient: gradient
+                .map(|own| own.values().to_vec())
+                .unwrap_or_default(),
+            information: information.unwrap_or_default(),
+            strain: if accuracy.arithmetic == Arithmetic::Double {
+                0.0
+            } else {
+                share.max(f64::MIN_POSITIVE)
+            },
+            log_likelihood,
+            moments,
+            is_rough,
+        })
+    }
+
+    /// The means of the watched nodes.
+    pub fn means(&self) -> &[f64] {
+        self.moments.as_ref().map_or(&[], |own| &own.means)
+    }
+}
+
+pub(super) fn unless_recoverable<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if error.is_recoverable() => Ok(None),
+        outcome => outcome.map(Some),
+    }
 }
 
 /// The moments of some ascending nodes at a maximum, and their slopes in each parameter that has a variance.
@@ -108,7 +180,10 @@ pub(super) fn visit_at<'a>(visits: &'a [Visit], values: &[f64]) -> Option<&'a Vi
 impl Neighbourhood {
     /// `None` if a visit is lacking.
     pub fn new(nodes: &[u32], visits: &[Visit], maximum: &Maximum) -> Option<Self> {
-        let (values, at) = (&maximum.values, &visit_at(visits, &maximum.values)?.moments);
+        let (values, at) = (
+            &maximum.values,
+            visit_at(visits, &maximum.values)?.moments.as_ref()?,
+        );
         let slopes_in = |index: usize| {
             let step = |visit: &Visit| visit.values[index] - values[index];
             let is_beside = |visit: &&Visit| {
@@ -119,9 +194,10 @@ impl Neighbourhood {
                 .iter()
                 .filter(is_beside)
                 .min_by(|a, b| step(a).abs().total_cmp(&step(b).abs()))?;
-            let rows = at.covariance.iter().zip(&near.moments.covariance);
+            let beside = near.moments.as_ref()?;
+            let rows = at.covariance.iter().zip(&beside.covariance);
             let moments = Moments {
-                means: slopes(&at.means, &near.moments.means, step(near)),
+                means: slopes(&at.means, &beside.means, step(near)),
                 covariance: rows.map(|(at, row)| slopes(at, row, step(near))).collect(),
             };
             Some((index, moments))

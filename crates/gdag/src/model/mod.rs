@@ -8,6 +8,7 @@ mod expression;
 mod families;
 mod growth;
 mod influence;
+mod limit;
 mod names;
 mod noise;
 mod observations;
@@ -25,6 +26,7 @@ pub(crate) use determinant::Determinant;
 pub(crate) use expression::CONSTANT;
 pub use expression::{Coefficient, Expression, Linear, Node, Parameter, Term};
 pub(crate) use families::StoredFamily;
+pub(crate) use limit::Limit;
 pub use noise::{Exact, Flat, Noise, Precision, Sd, Variance};
 pub(crate) use slots::Jacobian;
 

@@ -192,13 +192,13 @@ impl Tape {
         Jacobian(self.steps.iter().map(of_step).collect())
     }
 
-    /// The derivative of each slot by each of the first [`LANES`] parameters.
-    pub fn tangents(&self, values: &[f64], jacobian: &Jacobian) -> Vec<Lanes<f64>> {
+    /// The derivative of each slot by each of these `parameters`.
+    pub fn tangents(&self, values: &[f64], jacobian: &Jacobian, parameters: Lanes<usize>) -> Vec<Lanes<f64>> {
         let mut tangents = vec![[0.0; LANES]; self.len()];
         for ((slots, step), slopes) in self.steps.iter().zip(&jacobian.0) {
             let (earlier, own) = tangents[..slots.end].split_at_mut(slots.start);
             if let Step::Parameter(index) = step {
-                own[0] = std::array::from_fn(|lane| f64::from(lane == *index));
+                own[0] = parameters.map(|own| f64::from(own == *index));
             }
             step.for_each_slope(values, slopes, own.len(), |output, input, slope| {
                 // A slope that is undefined spoils only the parameters that reach it.

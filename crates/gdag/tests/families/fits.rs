@@ -30,7 +30,7 @@ fn maximum_likelihood_divides_by_the_number_of_readings() {
             count * log_normal(sd, sd),
             1e-10,
         );
-        let error = solver.standard_errors(&model, &fit, &[level]).unwrap()[0];
+        let error = solver.effects(&model, &fit, &[level]).unwrap()[0].standard_error;
         assert_near("the standard error", error, sd / count.sqrt(), 1e-6);
         assert_eq!(fit.approximation(), None);
     }
@@ -92,7 +92,8 @@ fn binary_pairs_get_the_exact_estimates_and_standard_errors() {
             - h[(i + 1) % 3][(j + 2) % 3] * h[(i + 2) % 3][(j + 1) % 3]
     };
     let determinant: f64 = (0..3).map(|j| h[0][j] * cofactor(0, j)).sum();
-    let mut errors = solver.standard_errors(&model, &fit, &fixed).unwrap();
+    let effects = solver.effects(&model, &fit, &fixed).unwrap();
+    let mut errors = Vec::from_iter(effects.iter().map(|own| own.standard_error));
     errors.extend(model.parameters().filter_map(|sd| fit.standard_error(sd)));
     for (i, error) in errors.into_iter().enumerate() {
         assert_near(i, error / (cofactor(i, i) / determinant).sqrt(), 1.0, 0.01);
@@ -200,6 +201,32 @@ fn one_step_corrects_a_large_model() {
     assert_near(
         "the likelihood",
         fit.log_marginal_likelihood() - exact.log_marginal_likelihood(),
+        0.0,
+        0.01,
+    );
+    // The one fit foretells its effects from its own evaluations, and the other's are found afresh.
+    let [foretold, found] =
+        [&fit, &exact].map(|fit| Solver::new().effects(&model, fit, &fixed).unwrap());
+    for (foretold, found) in foretold.iter().zip(found) {
+        assert_near(
+            "an effect",
+            (foretold.mean - found.mean) / found.standard_error,
+            0.0,
+            0.02,
+        );
+        assert_near(
+            "its error",
+            foretold.standard_error / found.standard_error,
+            1.0,
+            0.02,
+        );
+    }
+    let plain = Fit::new(&model).laplace().maximise_likelihood().unwrap();
+    let corrected =
+        plain.log_marginal_likelihood() + plain.approximation().unwrap().likelihood_shift.unwrap();
+    assert_near(
+        "the shift",
+        corrected - exact.log_marginal_likelihood(),
         0.0,
         0.01,
     );
