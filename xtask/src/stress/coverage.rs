@@ -35,48 +35,55 @@ const DESIGNS: [Design; 3] = [
     ("y ~ x + ar1(time)", series),
 ];
 
+/// How often a design's intervals cover, or whether one data set's do.
+#[derive(Clone, Copy)]
+struct Coverage {
+    effect: f64,
+    /// NaN for a fit that warns of the effect's interval.
+    unwarned: f64,
+    normal: f64,
+    /// Of the true means of the rows without a response, and of those with one.
+    predicted: f64,
+    fitted: f64,
+}
+
 pub fn run(seed: u32, short: bool) -> Result<Vec<Failure>> {
-    let (fits, integrations) = if short { (200, 12) } else { (2_000, 400) };
+    let (fits, integrations) = if short { (200, 12) } else { (10_000, 1_500) };
     let (mut rows, mut misses) = (Vec::new(), Vec::new());
     for design in DESIGNS {
-        let study = |count: u64, integrates: bool| -> Result<[f64; 4]> {
-            let seeds = (0..count)
-                .into_par_iter()
-                .map(|own| u64::from(seed) << 32 | own);
-            let all = seeds
-                .map(|seed| replicate(design, seed, integrates))
-                .collect::<Result<Vec<_>>>()?;
-            Ok([0, 1, 2, 3].map(|at| all.iter().map(|own| own[at]).sum::<f64>() / count as f64))
-        };
-        let ([default, normal, plugged, plugged_fit], [.., integrated, integrated_fit]) =
-            (study(fits, false)?, study(integrations, true)?);
+        let (plain, integrated) = (
+            study(design, seed, fits, false)?,
+            study(design, seed, integrations, true)?,
+        );
         // A short run also allows for its own noise, at worst that of one interval a data set.
-        let slack = |count: u64| {
-            if short {
-                2.0 * (0.95 * 0.05 / count as f64).sqrt()
-            } else {
-                0.0
-            }
-        };
-        for (share, count) in [(default, fits), (integrated, integrations)] {
+        let slack = |count: u64| f64::from(short) * 2.0 * (0.95 * 0.05 / count as f64).sqrt();
+        for (share, count) in [
+            (plain.unwarned, fits),
+            (integrated.effect, integrations),
+            (integrated.predicted, integrations),
+        ] {
             misses.extend(((share - 0.95).abs() > TOLERATED + slack(count)).then_some(design.0));
         }
         let shares = [
-            default,
-            normal,
-            integrated,
-            plugged,
-            integrated_fit,
-            plugged_fit,
-        ]
-        .map(|share| format!("{:.1}%", 100.0 * share));
+            plain.effect,
+            plain.unwarned,
+            plain.normal,
+            integrated.effect,
+            integrated.predicted,
+            plain.predicted,
+            integrated.fitted,
+            plain.fitted,
+        ];
+        let shares = shares.map(|share| format!("{:.1}%", 100.0 * share));
         rows.push([design.0.replace('|', "\\|")].into_iter().chain(shares));
     }
     table::print(
         [
             "Formula",
             "Effect",
-            "Effect, if normal",
+            "Where no note warns",
+            "If it were normal",
+            "Integrated",
             "Predictions, integrated",
             "At the estimates",
             "Fitted values, integrated",
@@ -91,9 +98,27 @@ pub fn run(seed: u32, short: bool) -> Result<Vec<Failure>> {
     Ok(Vec::new())
 }
 
-/// Whether the effect's interval covers, whether a normal one would, and the shares of the rows
-/// without a response and of those with one whose intervals cover their true means.
-fn replicate((formula, simulate): Design, seed: u64, integrates: bool) -> Result<[f64; 4]> {
+fn study(design: Design, seed: u32, count: u64, integrates: bool) -> Result<Coverage> {
+    let seeds = (0..count)
+        .into_par_iter()
+        .map(|own| u64::from(seed) << 32 | own);
+    let all = seeds
+        .map(|seed| replicate(design, seed, integrates))
+        .collect::<Result<Vec<_>>>()?;
+    let mean = |of: fn(&Coverage) -> f64| {
+        let known = all.iter().map(of).filter(|own| !own.is_nan());
+        known.clone().sum::<f64>() / known.count() as f64
+    };
+    Ok(Coverage {
+        effect: mean(|own| own.effect),
+        unwarned: mean(|own| own.unwarned),
+        normal: mean(|own| own.normal),
+        predicted: mean(|own| own.predicted),
+        fitted: mean(|own| own.fitted),
+    })
+}
+
+fn replicate((formula, simulate): Design, seed: u64, integrates: bool) -> Result<Coverage> {
     let (data, mut frame) = (simulate(&mut seeded(seed)), Frame::new());
     for (name, values) in [
         ("y", data.y),
@@ -115,12 +140,14 @@ fn replicate((formula, simulate): Design, seed: u64, integrates: bool) -> Result
         let rows = (0..data.means.len()).filter(|&row| is_missing(row) == is_predicted);
         rows.clone().filter(covers).count() as f64 / rows.count() as f64
     };
-    Ok([
-        f64::from(effect.lower < 0.0 && 0.0 < effect.upper),
-        f64::from(effect.mean.abs() < QUANTILE * effect.sd),
-        share(true),
-        share(false),
-    ])
+    let holds = f64::from(effect.lower < 0.0 && 0.0 < effect.upper);
+    Ok(Coverage {
+        effect: holds,
+        unwarned: if effect.is_unsettled { f64::NAN } else { holds },
+        normal: f64::from(effect.mean.abs() < QUANTILE * effect.sd),
+        predicted: share(true),
+        fitted: share(false),
+    })
 }
 
 fn is_missing(row: usize) -> bool {

@@ -3,7 +3,7 @@
 use gdag::{Convergence, Design, Estimates, Parameter, Standing};
 
 use super::display::rounded;
-use super::{ParameterEstimate, SecondMaximum, Status};
+use super::{FixedEstimate, ParameterEstimate, SecondMaximum, Status};
 use crate::error::listed;
 use crate::{Regression, Result};
 
@@ -28,6 +28,22 @@ pub(super) fn second_maximum(
             .zip(regression.parameters_at(&second.values)?)
             .collect(),
     }))
+}
+
+pub(super) fn of_effects(effects: &[FixedEstimate]) -> Option<String> {
+    let names = Vec::from_iter(
+        effects
+            .iter()
+            .filter(|own| own.is_unsettled)
+            .map(|own| &own.name),
+    );
+    (!names.is_empty()).then(|| {
+        format!(
+            "The interval of {} is too narrow, since the estimate itself moves with the variances. \
+             Integrate over those, or add any interaction with a random slope that the model lacks.",
+            listed(&names)
+        )
+    })
 }
 
 pub(super) fn notes(

@@ -7,6 +7,9 @@ use super::intervals::QUANTILE;
 use super::{FixedEstimate, moments};
 use crate::Result;
 
+/// A standard error that would grow by this factor, if it allowed for the estimate's own movement with
+/// the variances, leaves an interval that covers about 1% less often.
+const UNSETTLED: f64 = 1.05;
 /// Beyond so many degrees of freedom, the first term of the quantile's expansion is exact enough.
 const MANY: f64 = 1e4;
 
@@ -43,8 +46,9 @@ impl Inference<'_> {
         let effects = self
             .solver
             .effects(self.model, self.estimates, expressions)?;
-        let estimate = |(name, own): (&&str, Effect)| {
-            FixedEstimate::student(name, own.mean, self.sd(own), own.degrees_of_freedom)
+        let estimate = |(name, own): (&&str, Effect)| FixedEstimate {
+            is_unsettled: own.standard_error > UNSETTLED * self.sd(own),
+            ..FixedEstimate::student(name, own.mean, self.sd(own), own.degrees_of_freedom)
         };
         Ok(names.iter().zip(effects).map(estimate).collect())
     }
@@ -154,6 +158,7 @@ impl FixedEstimate {
             lower: mean - quantile * sd,
             upper: mean + quantile * sd,
             p_value: Some(2.0 * tail),
+            is_unsettled: false,
             mean,
             sd,
             df,
@@ -190,6 +195,7 @@ impl FixedEstimate {
             lower: quantile(0.025),
             upper: quantile(0.975),
             p_value: None,
+            is_unsettled: false,
             mean,
             sd,
         }

@@ -6,6 +6,11 @@ use super::linear::Inference;
 use super::{Fitted, Summary};
 use crate::{Regression, Result};
 
+/// An autoregression of a higher order than its data need creeps towards a pure wave at each peak of
+/// their periodogram, without end. So beyond this order a search has only so many evaluations a parameter.
+const LONG_MEMORY: usize = 8;
+const PATIENCE: usize = 8;
+
 impl Regression {
     /// Estimates the parameters by REML or ML, or by their posterior mode if any was given a prior.
     ///
@@ -69,6 +74,9 @@ impl Regression {
             .solver(solver)
             .progress(progress)
             .watch(&self.fixed_nodes());
+        if self.parameters.longest_memory > LONG_MEMORY {
+            fit = fit.evaluation_limit(PATIENCE * (model.parameters().len() + LONG_MEMORY));
+        }
         if self.formula().likelihood.is_laplace {
             fit = fit.laplace();
         }

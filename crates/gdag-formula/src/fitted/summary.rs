@@ -104,6 +104,9 @@ pub struct FixedEstimate {
     pub upper: f64,
     /// Of the two-sided test against zero, unless the fit was integrated.
     pub p_value: Option<f64>,
+    /// Whether the estimate moves so much with the variances that Student's interval is too narrow.
+    #[serde(skip)]
+    pub is_unsettled: bool,
 }
 
 /// A standard deviation, correlation or range.
@@ -173,10 +176,11 @@ impl Summary {
                 cautions::second_maximum(regression, estimates)?,
             ),
         };
-        let cautions = match design {
+        let mut cautions = match design {
             Some(design) => Vec::from_iter(cautions::of_design(design)),
             None => cautions::notes(regression, estimates, &parameters, second_maximum.as_ref()),
         };
+        cautions.extend(cautions::of_effects(&fixed));
         let converged = design.map_or(estimates.converged(), gdag::Design::is_reliable);
         let approximation = estimates.approximation();
         let converged = converged && approximation.is_none_or(|own| own.trusted);

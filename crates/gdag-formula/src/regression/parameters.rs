@@ -54,6 +54,8 @@ pub(crate) struct Parameters {
     /// The terms with flat starts that no fixed effect takes over, which change what the likelihood
     /// is a density of.
     pub flat_terms: BTreeSet<String>,
+    /// The highest order of an autoregression.
+    pub longest_memory: usize,
     /// A parameter, the values at which it deserves a note, and the note.
     cautions: Vec<(Parameter, Range<f64>, String)>,
     names: Vec<String>,
@@ -68,6 +70,7 @@ impl Parameters {
             reports: Vec::new(),
             have_priors: false,
             holds: Vec::new(),
+            longest_memory: 0,
             flat_terms: BTreeSet::new(),
             cautions: Vec::new(),
             names: Vec::new(),

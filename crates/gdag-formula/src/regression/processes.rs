@@ -67,6 +67,7 @@ impl Builder<'_> {
             Dynamics::Autoregression { order } => {
                 let partial = |lag| self.correlation(term, &format!("partial{lag}"));
                 let partials = (1..=order).map(partial).collect::<Result<Vec<_>>>()?;
+                self.parameters.longest_memory = order.max(self.parameters.longest_memory);
                 self.report_coefficients(term, partials.clone());
                 partials
             }

@@ -412,19 +412,28 @@ impl Engine {
             let parts = self.information_in(request, parameters)?;
             let lanes = || (0..LANES).filter(|&lane| parameters[lane] < count);
             for (i, j) in lanes().flat_map(|i| lanes().map(move |j| (i, j))) {
-                matrix[parameters[i] * count + parameters[j]] = parts.iter().map(|part| part[i][j]).sum();
+                matrix[parameters[i] * count + parameters[j]] =
+                    parts.iter().map(|part| part[i][j]).sum();
             }
         }
         Ok(matrix)
     }
 
     /// The same for some `parameters`, in parts.
-    fn information_in(&self, request: Request<'_>, parameters: Lanes<usize>) -> Result<Vec<Square>> {
+    fn information_in(
+        &self,
+        request: Request<'_>,
+        parameters: Lanes<usize>,
+    ) -> Result<Vec<Square>> {
         let model = request.model;
         self.numbers.trace(&self.structure, model);
-        let tangents = model.slots.tangents(&self.numbers.slots, self.jacobian(model), parameters);
+        let tangents = model
+            .slots
+            .tangents(&self.numbers.slots, self.jacobian(model), parameters);
         let mut parts = match model.has_families() {
-            true => self.observations.information(model, &self.quadratic.sites, &tangents),
+            true => self
+                .observations
+                .information(model, &self.quadratic.sites, &tangents),
             false => Vec::new(),
         };
         // With families, freeing the fixed effects would take another factorisation.
@@ -432,7 +441,8 @@ impl Engine {
             Some(_) if !model.has_families() => self.spread(request)?,
             _ => (&self.main, self.context(request)),
         };
-        parts.push(on_system!(systems.first(), |system| system.information(context, &tangents))?);
+        parts.push(on_system!(systems.first(), |system| system
+            .information(context, &tangents))?);
         Ok(parts)
     }
 

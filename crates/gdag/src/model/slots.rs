@@ -193,7 +193,12 @@ impl Tape {
     }
 
     /// The derivative of each slot by each of these `parameters`.
-    pub fn tangents(&self, values: &[f64], jacobian: &Jacobian, parameters: Lanes<usize>) -> Vec<Lanes<f64>> {
+    pub fn tangents(
+        &self,
+        values: &[f64],
+        jacobian: &Jacobian,
+        parameters: Lanes<usize>,
+    ) -> Vec<Lanes<f64>> {
         let mut tangents = vec![[0.0; LANES]; self.len()];
         for ((slots, step), slopes) in self.steps.iter().zip(&jacobian.0) {
             let (earlier, own) = tangents[..slots.end].split_at_mut(slots.start);

@@ -4,8 +4,8 @@ mod large;
 mod searches;
 
 use gdag::{
-    DualNum, Estimates, Fit, Flat, Model, Parameter, Precision,
-    Prior, Sd, Solver, Standing, Variance, seeded,
+    DualNum, Estimates, Fit, Flat, Model, Parameter, Precision, Prior, Sd, Solver, Standing,
+    Variance, seeded,
 };
 use rand_distr::{Distribution, StandardNormal};
 

@@ -1,8 +1,8 @@
 //! How a search ends, and what it reports.
 
 use gdag::{
-    Cancellation, Convergence, Error, Fit, Flat, Model, Parameter, Precision, Prior,
-    Solver, Standing, Variance,
+    Cancellation, Convergence, Error, Fit, Flat, Model, Parameter, Precision, Prior, Solver,
+    Standing, Variance,
 };
 
 use crate::{anova, assert_close, converge, groups, normals, sum_of_squares};
