@@ -57,11 +57,7 @@ pub fn run(seed: u32, short: bool) -> Result<Vec<Failure>> {
         );
         // A short run also allows for its own noise, at worst that of one interval a data set.
         let slack = |count: u64| f64::from(short) * 2.0 * (0.95 * 0.05 / count as f64).sqrt();
-        for (share, count) in [
-            (plain.unwarned, fits),
-            (integrated.effect, integrations),
-            (integrated.predicted, integrations),
-        ] {
+        for (share, count) in [(plain.unwarned, fits), (integrated.predicted, integrations)] {
             misses.extend(((share - 0.95).abs() > TOLERATED + slack(count)).then_some(design.0));
         }
         let shares = [

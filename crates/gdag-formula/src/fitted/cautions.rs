@@ -34,7 +34,7 @@ pub(super) fn of_effects(effects: &[FixedEstimate]) -> Option<String> {
     let names = Vec::from_iter(
         effects
             .iter()
-            .filter(|own| own.is_unsettled)
+            .filter(|own| own.is_unsettled && own.name != "(Intercept)")
             .map(|own| &own.name),
     );
     (!names.is_empty()).then(|| {
@@ -77,7 +77,7 @@ pub(super) fn notes(
         }
     }
     notes.extend(second.map(|second| {
-        let named = parameters.iter().map(|ParameterEstimate { name, estimate, .. }| {
+        let named = parameters.iter().take(MOST_NAMED).map(|ParameterEstimate { name, estimate, .. }| {
             let value = second.parameters[name];
             format!("`{name}` = {}", rounded(value, value.abs().max(estimate.abs() / 100.0)))
         });

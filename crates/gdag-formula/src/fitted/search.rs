@@ -7,7 +7,7 @@ use super::{Fitted, Summary};
 use crate::{Regression, Result};
 
 /// An autoregression of a higher order than its data need creeps towards a pure wave at each peak of
-/// their periodogram, without end. So beyond this order a search has only so many evaluations a parameter.
+/// their periodogram, without end. So beyond this order an ascent has only so many evaluations a parameter.
 const LONG_MEMORY: usize = 8;
 const PATIENCE: usize = 8;
 
@@ -75,7 +75,7 @@ impl Regression {
             .progress(progress)
             .watch(&self.fixed_nodes());
         if self.parameters.longest_memory > LONG_MEMORY {
-            fit = fit.evaluation_limit(PATIENCE * (model.parameters().len() + LONG_MEMORY));
+            fit = fit.ascent_limit(PATIENCE * (model.parameters().len() + LONG_MEMORY));
         }
         if self.formula().likelihood.is_laplace {
             fit = fit.laplace();

@@ -120,6 +120,7 @@ impl<D: LogDensity> LogDensity for Held<D> {
                 .map(renumber)
                 .collect(),
             waves: waves.collect(),
+            noise: whole.noise.and_then(place),
             ..whole
         }))
     }

@@ -11,6 +11,8 @@ pub struct Landscape {
     /// The first two partial autocorrelations of each autoregression. As the second nears −1 the
     /// series becomes a wave, and every peak of the periodogram is a maximum in the first.
     pub waves: Vec<[usize; 2]>,
+    /// The scale of the observations' noise, if one is estimated.
+    pub noise: Option<usize>,
     /// The number of observations.
     pub observations: usize,
     /// So many probes take too little time to notice. The lines get what they need in any case.

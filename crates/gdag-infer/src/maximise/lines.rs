@@ -146,6 +146,10 @@ impl Survey<'_, '_> {
                 }
                 // A smoother term mostly needs to be larger, to keep its small details.
                 let likelier = if is_alive { sign } else { -1.0 };
+                let moved = moved
+                    .into_iter()
+                    .chain(self.revived_noise().filter(|_| scale.is_some()))
+                    .collect();
                 let Some(sample) = self.crest(moved, &mut follower, likelier)? else {
                     // Smoother shapes are only harder to evaluate.
                     if sign > 0.0 && self.stride > 1.0 {
@@ -168,6 +172,14 @@ impl Survey<'_, '_> {
         }
         self.mark_hills(line);
         Ok(())
+    }
+
+    /// The noise at its natural size, if a term has taken most of it over. At another shape the term
+    /// would have to give that back.
+    fn revived_noise(&self) -> Option<(usize, f64)> {
+        let noise = self.landscape.noise?;
+        let fall = (self.start[noise] - self.base.position[noise]) / self.power(noise);
+        (fall > 1.0).then_some((noise, self.start[noise]))
     }
 
     /// The `shapes` so far from the base within their ranges. A correlation moves away from zero.

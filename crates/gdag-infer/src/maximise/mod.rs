@@ -71,6 +71,8 @@ pub struct Maximiser {
     pub tolerance: f64,
     /// The most evaluations to make, by default 10,000. The start is always evaluated.
     pub evaluation_limit: usize,
+    /// The most that any one ascent may take before the search ends likewise. By default there is no such limit.
+    pub ascent_limit: usize,
     /// Whether to measure the curvature even where convergence is plain without it, at an
     /// evaluation for each parameter. The default is to do so.
     pub standard_errors: bool,
@@ -81,6 +83,7 @@ impl Default for Maximiser {
         Self {
             tolerance: 1e-6,
             evaluation_limit: 10_000,
+            ascent_limit: usize::MAX,
             standard_errors: true,
         }
     }
@@ -205,6 +208,7 @@ impl Maximiser {
             error: None,
         };
         let mut surface = Surface::new(&mut muted, &supports, self.evaluation_limit.max(1));
+        surface.ascent_limit = self.ascent_limit.max(1);
         self.search(&mut surface, &position).ok_or_else(|| {
             (muted.error).map_or(MaximiseError::StartNotFinite, MaximiseError::Density)
         })

@@ -119,6 +119,9 @@ pub(super) struct Surface<'a> {
     pub supports: &'a [Support],
     limit: usize,
     pub evaluations: usize,
+    /// The most evaluations of one ascent, and those of the current one.
+    pub ascent_limit: usize,
+    ascended: usize,
     /// Whether to ask the density for its information.
     pub informed: bool,
     /// The highest point so far.
@@ -138,6 +141,8 @@ impl<'a> Surface<'a> {
             supports,
             limit,
             evaluations: 0,
+            ascent_limit: usize::MAX,
+            ascended: 0,
             informed: true,
             highest: None,
             trail: None,
@@ -147,6 +152,7 @@ impl<'a> Surface<'a> {
     /// Forgets the last ascent, and begins another at `position`.
     pub fn begin(&mut self, position: &[f64]) -> Result<Point, Failure> {
         (self.informed, self.highest, self.trail) = (true, None, Some(Vec::new()));
+        self.ascended = 0;
         self.evaluate_within(position, FIRST_SLACK)
     }
 
@@ -156,6 +162,10 @@ impl<'a> Surface<'a> {
 
     /// An evaluation that may be off by `slack`.
     pub fn evaluate_within(&mut self, position: &[f64], slack: f64) -> Result<Point, Failure> {
+        self.ascended += 1;
+        if self.ascended > self.ascent_limit {
+            return Err(Failure::Halted(Halt::Exhausted));
+        }
         let (values, jacobians) = self.admit(position)?;
         self.density.loosen(slack);
         let (count, mut information) = (values.len(), Vec::new());

@@ -25,6 +25,7 @@ const NEGLIGIBLE: f64 = 7.0;
 /// The standard deviation, on a log or logit scale, of the part that looks for what all else missed.
 const SCOUT_SD: f64 = 2.0;
 const CLIMB: Maximiser = Maximiser {
+    ascent_limit: usize::MAX,
     tolerance: 0.05,
     evaluation_limit: 200,
     standard_errors: true,

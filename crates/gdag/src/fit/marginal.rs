@@ -150,6 +150,7 @@ impl<'a> Marginal<'a> {
         let visit = if self.is_dear && !model.has_families() && !by_differences {
             let subject = &mut Subject {
                 model,
+                limit: None,
                 solver: self.solver,
                 reading,
             };

@@ -114,6 +114,12 @@ impl<'a> Fit<'a> {
         self
     }
 
+    /// Ends it likewise once the climb to any one maximum has taken so many.
+    pub fn ascent_limit(mut self, evaluations: usize) -> Self {
+        self.maximiser.ascent_limit = evaluations;
+        self
+    }
+
     /// Whether to compute standard errors, as by default. Leaving them out saves an evaluation for
     /// each parameter, unless the curvature is needed to tell whether the fit has converged.
     pub fn standard_errors(mut self, wanted: bool) -> Self {

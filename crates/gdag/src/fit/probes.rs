@@ -59,6 +59,7 @@ impl Marginal<'_> {
         Ok(Landscape {
             roles: influence.roles,
             waves: influence.waves,
+            noise: influence.noise,
             observations: match self.model.has_families() {
                 true => (influence.observations / 10).clamp(1, MOST_TELLING),
                 false => influence.observations.max(1),
@@ -106,7 +107,7 @@ impl Marginal<'_> {
             solver.sketch(model, values, &mut self.start.clone(), latitude)
         };
         self.vanishing
-            .sketch(self.model, self.solver, values, &sketch)
+            .sketch((self.model, 0.0), self.solver, values, &sketch)
     }
 
     /// Doubles every standard deviation, to see whether they have a common scale. With known noise,

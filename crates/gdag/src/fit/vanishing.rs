@@ -56,27 +56,43 @@ struct End {
 
 type Sketch<'a> = dyn Fn(&Model, &mut Solver) -> Result<(f64, f64)> + 'a;
 
-/// A model, with what is wanted of it.
+/// A model, with what is wanted of it, and any limit that is evaluated in its place.
 pub(super) struct Subject<'a> {
     pub model: &'a Model,
+    pub limit: Option<&'a Limit>,
     pub solver: &'a mut Solver,
     pub reading: Reading<'a>,
 }
 
 impl Subject<'_> {
     fn visit(&mut self, values: &[f64], slack: f64, is_double: bool) -> Result<Visit> {
+        let (model, watched, log_jacobian) = match self.limit {
+            Some(limit) => (&limit.model, &limit.kept[..], limit.log_jacobian),
+            None => (self.model, self.reading.watched, 0.0),
+        };
         let latitude = Latitude {
             is_double,
             ..Latitude::default()
         };
         let start = (&mut WarmStart::default(), &[][..]);
         let mut posterior = self.solver.posterior_within(
-            self.model,
+            model,
             values,
             start,
-            (self.model.tolerance_for(slack), latitude),
+            (model.tolerance_for(slack), latitude),
         )?;
-        Visit::new(&mut posterior, values, self.reading)
+        let visit = Visit::new(
+            &mut posterior,
+            values,
+            Reading {
+                watched,
+                ..self.reading
+            },
+        )?;
+        Ok(Visit {
+            log_likelihood: visit.log_likelihood + log_jacobian,
+            ..visit
+        })
     }
 }
 
@@ -137,8 +153,9 @@ impl Vanishing {
         let distance = |index: usize| {
             (values[index] / before.values[index]).ln() * before.gradient[index].signum()
         };
-        let candidates =
-            (0..values.len()).filter(|&index| is_positive(index) && !self.refused.contains(&index));
+        let candidates = (0..values.len()).filter(|&index| {
+            is_positive(index) && before.gradient[index] != 0.0 && !self.refused.contains(&index)
+        });
         let parameter = candidates
             .max_by(|&a, &b| distance(a).total_cmp(&distance(b)))
             .filter(|&own| distance(own) > -FALL.ln() / 2.0)?;
@@ -172,7 +189,7 @@ impl Vanishing {
     /// The result of a `sketch` of the model, or of a limit that `values` are left to.
     pub fn sketch(
         &mut self,
-        model: &Model,
+        (model, log_jacobian): (&Model, f64),
         solver: &mut Solver,
         values: &[f64],
         sketch: &Sketch<'_>,
@@ -182,17 +199,16 @@ impl Vanishing {
             end.viewpoint
                 .is_some_and(|own| (values[end.parameter] / own).powf(end.power) < 4.01)
         };
-        let Some(End {
-            limit,
-            solver,
-            further,
-            ..
-        }) = self.end.as_deref_mut().filter(is_left)
-        else {
-            return sketch(model, solver);
-        };
-        let (log_likelihood, misfit) = further.sketch(&limit.model, solver, values, sketch)?;
-        Ok((log_likelihood + limit.log_jacobian, misfit))
+        match self.end.as_deref_mut().filter(is_left) {
+            Some(End {
+                limit,
+                solver,
+                further,
+                ..
+            }) => further.sketch((&limit.model, limit.log_jacobian), solver, values, sketch),
+            None => sketch(model, solver)
+                .map(|(log_likelihood, misfit)| (log_likelihood + log_jacobian, misfit)),
+        }
     }
 
     /// Moves each variance that has vanished in `values` back to where it only just has, so that the
@@ -220,7 +236,7 @@ impl End {
             .evaluate(values, &mut slots)
             .and(model.evaluate(&doubled, &mut moved))
             .ok()?;
-        let changes = Vec::from_iter(slots.iter().zip(&moved).map(|(old, new)| old != new));
+        let mut changes = Vec::from_iter(slots.iter().zip(&moved).map(|(old, new)| old != new));
         let scales = model
             .nodes
             .iter()
@@ -230,8 +246,14 @@ impl End {
         let power = powers
             .next()
             .filter(|first| powers.all(|other| (other - first).abs() < 1e-9))?;
+        for (own, earlier) in changes
+            .iter_mut()
+            .zip(subject.limit.map_or(&[][..], |limit| &limit.vanish))
+        {
+            *own |= earlier;
+        }
         Some(Self {
-            limit: model.limit(&changes, subject.reading.watched)?,
+            limit: model.limit(changes, subject.reading.watched)?,
             solver: subject.solver.clone(),
             further: Vanishing::default(),
             line: None,
@@ -259,31 +281,14 @@ impl End {
         values: &[f64],
         slack: f64,
     ) -> Result<Option<Visit>> {
-        let (
-            Limit {
-                model,
-                kept,
-                log_jacobian,
-            },
+        let (limit, solver) = (Some(&self.limit), &mut self.solver);
+        let mut subject = Subject {
+            limit,
             solver,
-        ) = (&self.limit, &mut self.solver);
-        let reading = Reading {
-            watched: kept,
-            ..subject.reading
+            model: subject.model,
+            reading: subject.reading,
         };
-        let found = unless_recoverable(self.further.evaluate(
-            &mut Subject {
-                model,
-                solver,
-                reading,
-            },
-            values,
-            slack,
-        ))?;
-        Ok(found.map(|visit| Visit {
-            log_likelihood: visit.log_likelihood + log_jacobian,
-            ..visit
-        }))
+        unless_recoverable(self.further.evaluate(&mut subject, values, slack))
     }
 
     /// Makes the tangent at a `visit` the line, if it meets the limit.

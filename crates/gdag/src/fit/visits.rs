@@ -180,20 +180,18 @@ pub(super) fn visit_at<'a>(visits: &'a [Visit], values: &[f64]) -> Option<&'a Vi
 impl Neighbourhood {
     /// `None` if a visit is lacking.
     pub fn new(nodes: &[u32], visits: &[Visit], maximum: &Maximum) -> Option<Self> {
-        let (values, at) = (
-            &maximum.values,
-            visit_at(visits, &maximum.values)?.moments.as_ref()?,
-        );
+        let values = &maximum.values;
+        let (base, later) =
+            visits[visits.iter().rposition(|visit| visit.values == *values)?..].split_first()?;
+        let at = base.moments.as_ref()?;
         let slopes_in = |index: usize| {
             let step = |visit: &Visit| visit.values[index] - values[index];
             let is_beside = |visit: &&Visit| {
                 (0..values.len())
                     .all(|other| (visit.values[other] == values[other]) != (other == index))
             };
-            let near = visits
-                .iter()
-                .filter(is_beside)
-                .min_by(|a, b| step(a).abs().total_cmp(&step(b).abs()))?;
+            // Those of the curvature follow at once.
+            let near = later.iter().find(is_beside)?;
             let beside = near.moments.as_ref()?;
             let rows = at.covariance.iter().zip(&beside.covariance);
             let moments = Moments {

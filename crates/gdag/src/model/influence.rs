@@ -16,7 +16,7 @@ pub(crate) struct Influence {
     pub waves: Vec<[usize; 2]>,
     pub observations: usize,
     /// The scale of the first observation that has one.
-    noise: Option<usize>,
+    pub noise: Option<usize>,
     /// Whether some scale is that of latent nodes' own noise, as a field's is.
     has_field: bool,
 }

@@ -11,6 +11,8 @@ const GROWTH: usize = 8;
 /// A model's limit, whose likelihood is that of the model but for a constant.
 pub(crate) struct Limit {
     pub model: Model,
+    /// For each slot, whether the precisions with it are infinite.
+    pub vanish: Vec<bool>,
     /// Where the nodes that had to be kept went.
     pub kept: Vec<u32>,
     /// What the model's log likelihood has besides.
@@ -26,7 +28,7 @@ impl Model {
     ///
     /// There is none unless each equation has plain numbers for coefficients, and each observed one has
     /// a parent of its own.
-    pub(crate) fn limit(&self, vanish: &[bool], kept: &[u32]) -> Option<Limit> {
+    pub(crate) fn limit(&self, vanish: Vec<bool>, kept: &[u32]) -> Option<Limit> {
         let vanishes = |node: &Conditional| node.is_random() && vanish[node.scale as usize];
         let mut slots = self
             .edges
@@ -103,6 +105,7 @@ impl Model {
             kept: kept.iter().map(place).collect(),
             model: limit,
             log_jacobian,
+            vanish,
         })
     }
 

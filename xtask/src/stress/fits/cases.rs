@@ -60,6 +60,17 @@ impl Case {
         }
     }
 
+    /// Its table, as a CSV file.
+    pub fn table(&self) -> String {
+        let header = Vec::from_iter(self.columns.iter().map(|own| own.0.to_string()));
+        let row =
+            |row: usize| Vec::from_iter(self.columns.iter().map(|own| own.1[row].to_string()));
+        let rows = [header]
+            .into_iter()
+            .chain((0..self.columns[0].1.len()).map(row));
+        rows.map(|cells| cells.join(",") + "\n").collect()
+    }
+
     pub fn for_gdag(&self) -> Result<(Formula, Frame)> {
         let (mut formula, mut frame) = (Formula::parse(&self.formula)?, Frame::new());
         for (name, values) in &self.columns {

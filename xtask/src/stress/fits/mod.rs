@@ -104,8 +104,19 @@ fn judge(&(kind, build): &Kind, seed: u64) -> Result<Outcome> {
     let fitted = Regression::new(&formula, &frame)?.fit(Solver::new())?;
     let summary = fitted.summary().clone();
     let highest = simplex::highest(&*case.likelihood, &mut rng);
+    let shortfall = highest - summary.log_marginal_likelihood;
+    if shortfall > NOTICEABLE || !summary.converged {
+        let path = crate::in_workspace("target/stress").join(format!("{kind} {seed}.csv"));
+        xshell::Shell::new()?.write_file(&path, case.table())?;
+        eprintln!(
+            "`{}` is {shortfall:.3} lower and {} on {}",
+            summary.formula,
+            summary.convergence,
+            path.display()
+        );
+    }
     Ok(Outcome {
-        shortfall: highest - summary.log_marginal_likelihood,
+        shortfall,
         kind,
         seed,
         summary,
