@@ -61,12 +61,17 @@ fn a_total_is_not_fitted() {
 }
 
 #[test]
-fn a_stored_fit_gives_its_stored_predictions() {
+fn stored_fits_give_their_stored_predictions() {
+    assert_stored("version-1", 1e-7);
+    assert_stored("version-1-presences", 1e-5);
+}
+
+fn assert_stored(name: &str, tolerance: f64) {
     let folder = Folder::with_model("");
-    for file in ["version-1.fit", "version-1.csv"] {
-        fs::copy(format!("{STORED}/{file}"), folder.path(file)).unwrap();
+    for file in ["fit", "csv"].map(|extension| format!("{name}.{extension}")) {
+        fs::copy(format!("{STORED}/{file}"), folder.path(&file)).unwrap();
     }
-    folder.run("predict version-1.fit version-1.csv --out out.csv");
+    folder.run(&format!("predict {name}.fit {name}.csv --out out.csv"));
     let mut table = csv::Reader::from_path(folder.path("out.csv")).unwrap();
     let rows: Vec<std::collections::HashMap<String, String>> =
         table.deserialize().map(Result::unwrap).collect();
@@ -77,7 +82,7 @@ fn a_stored_fit_gives_its_stored_predictions() {
     {
         let [found, stored] =
             [column, &format!("{column}_input")].map(|name| row[name].parse().unwrap());
-        assert_within(column, found, stored, 1e-7);
+        assert_within(column, found, stored, tolerance);
     }
 }
 

@@ -116,7 +116,9 @@ fn only_rows_that_the_data_determine_are_predicted() {
         (summary.observed, summary.predicted, &summary.aliased[..]),
         (4, 1, &["aq:bv".to_owned()][..])
     );
-    assert!(summary.notes[1].contains("line 8") && summary.notes[2].contains("line 6 and 1 more"));
+    assert!(summary.notes[1].contains("(`a`): line 8"));
+    assert!(summary.notes[2].contains("no observed row has: line 7"));
+    assert!(summary.notes[3].contains("do not determine it: line 6"));
 
     let mut additive = build("y ~ a + b", table)
         .unwrap()

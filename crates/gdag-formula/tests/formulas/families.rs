@@ -268,7 +268,7 @@ fn a_gaussian_fit_of_small_counts_mentions_the_families() {
 }
 
 #[test]
-fn likelihoods_of_different_approximations_are_not_compared() {
+fn likelihoods_of_different_approximations_are_compared_only_once_corrected() {
     let pairs = [
         ["0", "0"],
         ["0", "0"],
@@ -290,4 +290,24 @@ fn likelihoods_of_different_approximations_are_not_compared() {
     );
     let all = [&plain, &corrected, &fit("y ~ x + (1 | g)", "true")];
     assert_refused(Fitted::compare(&all), &["different ways"]);
+
+    // Large groups leave Laplace's estimates alone, and a level for each row does not.
+    let errors = noise(3, 400);
+    let row = |row: usize| {
+        format!(
+            "{},{},{row}\n",
+            (1.0 + (row % 8) as f64 / 8.0 + errors[row]).exp().floor(),
+            row % 8
+        )
+    };
+    let table = format!("y,g,row\n{}", String::from_iter((0..400).map(row)));
+    let fits = ["y ~ (1 | g)", "y ~ (1 | g) + (1 | row)"]
+        .map(|text| fit_text(text, &[POISSON], &table).unwrap());
+    let [first, second] = [0, 1].map(|at| fits[at].summary().approximation.unwrap());
+    assert_ne!(first.method, second.method);
+    let found = Fitted::compare(&[&fits[0], &fits[1]]).unwrap().fits[0].log_likelihood;
+    assert_eq!(
+        found,
+        fits[0].summary().log_marginal_likelihood + first.likelihood_shift.unwrap()
+    );
 }

@@ -5,6 +5,7 @@ use std::f64::consts::LN_2;
 use gdag_infer::{Landscape, Probe, Role};
 
 use super::Marginal;
+use super::visits::{Visit, visit_at};
 use crate::approximation::Latitude;
 use crate::{Error, Result};
 
@@ -14,6 +15,9 @@ const MOST_TELLING: usize = 3000;
 
 /// With so many free probes, even those in double-double are cheap.
 const MANY_PROBES: usize = 300;
+
+/// A number this near a whole one is taken for it.
+const WHOLE: f64 = 1e-6;
 
 /// What a survey's probes share.
 #[derive(Default)]
@@ -41,7 +45,10 @@ impl Marginal<'_> {
         // A large model enters double-double only if its maximum lies there.
         (self.outlook.probes_precisely, self.outlook.viewpoint) =
             (free_probes >= MANY_PROBES, None);
-        let sketch = match self.sketch(values) {
+        let known = self
+            .normal_visit(values)
+            .map(|visit| Ok((visit.log_likelihood, visit.misfit)));
+        let sketch = match known.unwrap_or_else(|| self.sketch(values)) {
             Err(Error::IllConditioned { .. }) if !self.outlook.probes_precisely => {
                 self.outlook.probes_precisely = true;
                 self.sketch(values)?
@@ -86,6 +93,11 @@ impl Marginal<'_> {
         })
     }
 
+    /// An evaluation at these `values` that can stand for a sketch.
+    fn normal_visit(&self, values: &[f64]) -> Option<&Visit> {
+        visit_at(&self.visits, values).filter(|_| !self.model.has_families())
+    }
+
     /// The log likelihood and the misfit, roughly.
     fn sketch(&mut self, values: &[f64]) -> Result<(f64, f64)> {
         if let Some((_, sketch)) = self
@@ -119,6 +131,20 @@ impl Marginal<'_> {
         };
         let mut powers: Vec<f64> = roles.iter().map(power).collect();
         self.held.iter().for_each(|&index| powers[index] = 0.0);
+        // The slope in a common scale is `Q − m`, which only chance would otherwise leave a whole number from `Q`.
+        if let Some(visit) = self.normal_visit(values) {
+            let slopes = visit.gradient.iter().zip(values).zip(&powers);
+            let freedom = visit.misfit
+                - slopes
+                    .map(|((slope, value), power)| slope * value * power)
+                    .sum::<f64>();
+            if freedom > 0.5 && (freedom - freedom.round()).abs() < WHOLE {
+                return Ok(Some(CommonScale {
+                    powers,
+                    freedom: freedom.round(),
+                }));
+            }
+        }
         let doubled = values
             .iter()
             .zip(&powers)

@@ -23,6 +23,8 @@ pub(crate) struct Moments {
 pub(crate) struct Visit {
     pub values: Vec<f64>,
     pub log_likelihood: f64,
+    /// The weighted sum of all rows' squared residuals.
+    pub misfit: f64,
     pub gradient: Vec<f64>,
     pub information: Vec<f64>,
     /// Those of the watched nodes, if they could be had.
@@ -79,6 +81,7 @@ impl Visit {
             } else {
                 share.max(f64::MIN_POSITIVE)
             },
+            misfit: posterior.engine.summary().misfit,
             log_likelihood,
             moments,
             is_rough,
