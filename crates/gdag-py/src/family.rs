@@ -9,14 +9,6 @@ use crate::error::{Result, choose, invalid};
 use crate::expressions::Expressions;
 use crate::memory::with_room;
 
-const LINKS: [(&str, Link); 5] = [
-    ("identity", Link::Identity),
-    ("log", Link::Log),
-    ("logit", Link::Logit),
-    ("probit", Link::Probit),
-    ("cloglog", Link::Cloglog),
-];
-
 /// A family for each of an array of observations.
 #[derive(FromPyObject)]
 pub struct Families<'py>(
@@ -105,7 +97,7 @@ impl Families<'_> {
             }
         };
         if let Some(link) = link {
-            family = family.link(choose("link", link, &LINKS)?);
+            family = family.link(choose("link", link, &Link::NAMED)?);
         }
         if let Some(chances) = extra_zeros {
             family = family.zero_inflated(chances.at(offset).coefficient()?);

@@ -33,14 +33,6 @@ const DISTRIBUTIONS: [(&str, Distribution); 8] = [
     ("student", Distribution::Student),
 ];
 
-const LINKS: [(&str, Link); 5] = [
-    ("identity", Link::Identity),
-    ("log", Link::Log),
-    ("logit", Link::Logit),
-    ("probit", Link::Probit),
-    ("cloglog", Link::Cloglog),
-];
-
 /// What is known of each row's noise.
 #[derive(Clone, Debug, Default)]
 pub(crate) enum Noise {
@@ -94,7 +86,7 @@ impl Likelihood {
             "weights" => self.noise = Noise::Weights(parse_expression(value)?),
             "noise_sd" => self.noise = Noise::KnownSd(parse_expression(value)?),
             "family" => self.distribution = named(option, value, &DISTRIBUTIONS)?,
-            "link" => self.link = Some(named(option, value, &LINKS)?),
+            "link" => self.link = Some(named(option, value, &Link::NAMED)?),
             "method" => self.is_ml = Some(named(option, value, &[("ml", true), ("reml", false)])?),
             "laplace" => {
                 self.is_laplace = named(option, value, &[("true", true), ("false", false)])?
@@ -137,7 +129,7 @@ impl Likelihood {
     pub fn names(&self) -> [&'static str; 2] {
         [
             name_of(self.distribution, &DISTRIBUTIONS),
-            name_of(self.link(), &LINKS),
+            name_of(self.link(), &Link::NAMED),
         ]
     }
 

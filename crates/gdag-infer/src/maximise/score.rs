@@ -48,7 +48,7 @@ pub(super) fn score(surface: &mut Surface<'_>, mut point: Point, gain: f64) -> R
         }
         let (mut length, mut next) = (1.0, None);
         for _ in 0..3 {
-            let slack = (SLACK * length * step.dot(&point.gradient) / 2.0).max(gain);
+            let slack = (SLACK * length * step.dot(&point.gradient) / 2.0).max(gain / 10.0);
             let slack = slack * f64::from(slack > LEAST_SLACK);
             next = unless_rejected(surface.evaluate_within(&point.moved(length, &step), slack))?
                 .filter(|next| next.height > point.height);

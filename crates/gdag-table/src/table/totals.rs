@@ -366,10 +366,11 @@ impl Look {
         for text in (0..width.min(2 * COLUMNS_EXAMINED)).map(|column| row.text(column)) {
             let is_number = text.starts_with(|first| matches!(first, '0'..='9' | '-' | '+' | '.'));
             layout = layout << 2 | u32::from(!text.is_empty()) << 1 | u32::from(is_number);
-            if !is_number {
+            // Most cells hold no letter at all.
+            if text.bytes().any(|byte| byte >= b'A') {
                 may_be_mean |= has_label(text, &MEAN_LABELS);
+                is_labelled |= may_be_mean || has_label(text, &LABELS);
             }
-            is_labelled |= may_be_mean || has_label(text, &LABELS);
         }
         let is_complete = used.iter().all(|&column| !is_missing(row.text(column)));
         Self {

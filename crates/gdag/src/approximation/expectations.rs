@@ -172,7 +172,10 @@ impl Problem<'_> {
                 );
             }
             Excess::Laplace { variances, skews } => {
-                let predictors = blocks.predictors(means);
+                let predictors = match self.model.has_varying_arguments() {
+                    true => blocks.predictors(means),
+                    false => Vec::new(),
+                };
                 add(&self
                     .observations
                     .scores(self.model, |index, own, argument| {

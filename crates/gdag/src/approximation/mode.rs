@@ -3,14 +3,14 @@
 //! The steps are taken from the gradient, so no pseudo-observation can overflow. A factor is reused
 //! for as long as the solves that it needs cost less than a new one.
 
-use gdag_sparse::NONE;
+use gdag_sparse::{NONE, parallel};
 
 use super::Problem;
 use super::secants::{Secants, dot, plus};
 use crate::Error;
-use crate::blocks::{Fixed, Point, Sums};
+use crate::blocks::{Blocks, Fixed, Point, Sums};
 use crate::engine::{Systems, on_system};
-use crate::rows::{Site, Sites};
+use crate::rows::{Site, Sites, runs};
 use crate::system::{Context, Failure, Outcome};
 
 const ITERATIONS: usize = 500;
@@ -42,29 +42,40 @@ pub(super) struct Change {
 
 impl Change {
     pub fn between(old: &[Site], new: &[Site]) -> Self {
-        let typical = new.iter().map(|site| site.weight.abs()).sum::<f64>() / new.len() as f64;
+        let of_runs = parallel::map(runs(new.len()), |run| {
+            let weights = new[run].iter().map(|site| site.weight);
+            weights.fold((0.0, false), |(sum, is_negative), own| {
+                (sum + own.abs(), is_negative | (own < 0.0))
+            })
+        });
+        let typical = of_runs.iter().map(|run| run.0).sum::<f64>() / new.len() as f64;
         // A weight that passes through zero is no measure of itself.
         let least = typical
-            * if new.iter().any(|site| site.weight < 0.0) {
+            * if of_runs.iter().any(|run| run.1) {
                 1.0
             } else {
                 1e-6
             };
-        let (mut largest, mut changed, mut curvature) = ((0.0, 0), 0.0, f64::MIN_POSITIVE);
-        for (index, (old, new)) in old.iter().zip(new).enumerate() {
-            let (change, size) = (
-                (new.weight - old.weight).abs(),
-                old.weight.abs().max(new.weight.abs()),
-            );
-            if change > largest.0 * size.max(least) {
-                largest = (change / size.max(least), index);
+        let of_runs = parallel::map(runs(new.len()), |run| {
+            let (mut largest, mut changed, mut curvature) = ((0.0, 0), 0.0, 0.0);
+            for (index, (old, new)) in run.clone().zip(old[run.clone()].iter().zip(&new[run])) {
+                let (change, size) = (
+                    (new.weight - old.weight).abs(),
+                    old.weight.abs().max(new.weight.abs()),
+                );
+                if change > largest.0 * size.max(least) {
+                    largest = (change / size.max(least), index);
+                }
+                let square = (new.centre - old.centre).powi(2);
+                (changed, curvature) = (changed + change * square, curvature + size * square);
             }
-            let square = (new.centre - old.centre).powi(2);
-            (changed, curvature) = (changed + change * square, curvature + size * square);
-        }
+            (largest, changed, curvature)
+        });
+        let larger = |a: (f64, usize), b: (f64, usize)| if b.0 > a.0 { b } else { a };
+        let curvature = of_runs.iter().map(|run| run.2).sum::<f64>() + f64::MIN_POSITIVE;
         Self {
-            largest,
-            along: changed / curvature,
+            largest: of_runs.iter().map(|run| run.0).fold((0.0, 0), larger),
+            along: of_runs.iter().map(|run| run.1).sum::<f64>() / curvature,
         }
     }
 }
@@ -110,13 +121,14 @@ impl<'a> Problem<'a> {
 
     pub(super) fn iterate(&self, x: Vec<f64>, fixed: Fixed<'_>) -> crate::Result<Iterate> {
         self.context.cancellation.check()?;
-        let (sites, kernels) = self.expand(Point::new(&x));
         let mut gradient =
             Sums::<f64, 1>::new(x.len(), &self.context.blocks.structure.layout.vector)?;
-        let misfit = self
-            .context(&sites, fixed)
-            .blocks
-            .gradient(&mut gradient, Point::new(&x));
+        let blocks = Blocks {
+            fixed,
+            ..self.context.blocks
+        };
+        let expand = |first: usize, sites: &mut [Site]| self.observations.expand_from(first, sites);
+        let (sites, kernels, misfit) = blocks.expand(&mut gradient, Point::new(&x), &expand);
         let (value, gradient) = (
             kernels - misfit / 2.0,
             gradient.get().as_flattened().to_vec(),

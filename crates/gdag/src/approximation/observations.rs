@@ -122,18 +122,23 @@ impl Observations {
     /// Expands each kernel about its site's centre. Returns the sum of the kernels there, or NaN if
     /// any derivative is not finite.
     pub fn expand(&self, sites: &mut [Site]) -> f64 {
-        let sums = parallel::map(sites.chunks_mut(RUN).enumerate(), |(run, sites)| {
-            let mut sum = 0.0;
-            for (index, site) in (run * RUN..).zip(sites) {
-                let kernel = self
-                    .get(index)
-                    .map_or(0.0.into(), |own| own.kernel(site.centre));
-                (site.slope, site.weight) = (kernel.v1, -kernel.v2);
-                sum += kernel.re + 0.0 * (kernel.v1 + kernel.v2);
-            }
-            sum
-        });
-        sums.iter().sum()
+        let runs = sites.chunks_mut(RUN).enumerate();
+        parallel::map(runs, |(run, sites)| self.expand_from(run * RUN, sites))
+            .iter()
+            .sum()
+    }
+
+    /// The same for some, from the `first`.
+    pub fn expand_from(&self, first: usize, sites: &mut [Site]) -> f64 {
+        let mut sum = 0.0;
+        for (index, site) in (first..).zip(sites) {
+            let kernel = self
+                .get(index)
+                .map_or(0.0.into(), |own| own.kernel(site.centre));
+            (site.slope, site.weight) = (kernel.v1, -kernel.v2);
+            sum += kernel.re + 0.0 * (kernel.v1 + kernel.v2);
+        }
+        sum
     }
 
     /// Sites that pull each predictor towards a value that suits its observation.
@@ -156,6 +161,9 @@ impl Observations {
         model: &Model,
         of_kernel: impl Fn(usize, Observation<'_>, usize) -> f64 + Sync,
     ) -> Scores {
+        if !model.has_varying_arguments() {
+            return Scores::new();
+        }
         let of_run = |run: Range<usize>| {
             let mut scores = Scores::new();
             for (index, own) in run.filter_map(|index| Some((index, self.get(index)?))) {

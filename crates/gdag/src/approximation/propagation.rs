@@ -87,7 +87,7 @@ impl Problem<'_> {
             let enough = 10.0 * self.context.tolerance.max(1e-7).powi(2);
             if divergence <= enough.max(self.latitude.slack / 30.0) && divergence.is_finite() {
                 let mut scores = self.observations.scores(self.model, |_, _, _| 0.0);
-                if self.has_scores() {
+                if self.model.has_varying_arguments() {
                     scores.extend(sweep(true).into_iter().flat_map(|run| run.scores));
                 }
                 let expectations = Expectations {

@@ -121,7 +121,7 @@ impl Problem<'_> {
         );
         let position = |a: u32, b: u32| lower.position(a.min(b) as usize, a.max(b));
         let predictors = blocks.predictors(on_system!(main.first(), |system| system.means()));
-        let has_scores = self.has_scores();
+        let has_scores = self.model.has_varying_arguments();
         let integrate = |group: usize, scores: &mut Scores| {
             let columns = &groups.columns[group];
             let entry = |i: usize, j: usize| {

@@ -123,14 +123,4 @@ impl Problem<'_> {
             - dimensions as f64 * TAU.ln() / 2.0;
         tilted
     }
-
-    /// Whether any family's argument depends on the parameters.
-    pub(super) fn has_scores(&self) -> bool {
-        let mut arguments = self
-            .model
-            .families
-            .iter()
-            .flat_map(|family| &family.arguments);
-        arguments.any(|argument| argument.1 != 0)
-    }
 }

@@ -104,6 +104,7 @@ impl Rows<'_> {
         let (chunks, dependences) = (&self.structure.layout.chunks, self.numbers.dependences());
         self.combine(sides, |chunk, own, (slots, sides)| {
             let index = chunks.partition_point(|other| other.rows.start < chunk.rows.start);
+            let is_constant = dependences[index].is_empty();
             let mut coefficients = dependences[index].coefficients.iter().peekable();
             let mut targets = dependences[index].targets.iter().peekable();
             vectorised(
@@ -111,6 +112,9 @@ impl Rows<'_> {
                 || {
                     let (mut square, mut end) = (Square::default(), 0);
                     for row in chunk.rows_of(..) {
+                        if row.kind == Kind::Site && is_constant {
+                            continue;
+                        }
                         // The derivatives of `√w r`, over `√w`.
                         let (mut change, scale) = ([0.0; LANES], own.scales[row.index] as usize);
                         let by_scale = own.residual::<f64>(row, x) / (2.0 * own.slots[scale]);
@@ -150,10 +154,7 @@ fn differentiate<T: Scalar>(
     };
     // The derivatives by each `−a` and each `b`.
     let (by_coefficient, by_target) = local.split_at_mut(chunk.entries.len());
-    let (held, is_constant) = (
-        HeldEnd::default(),
-        dependences.coefficients.is_empty() && dependences.targets.is_empty(),
-    );
+    let (held, is_constant) = (HeldEnd::default(), dependences.is_empty());
     let (mut covariances, mut start) = (vec![T::ZERO; chunk.longest_row()], 0);
     chunk.for_each_row(
         #[inline(always)]

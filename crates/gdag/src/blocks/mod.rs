@@ -94,8 +94,12 @@ impl<'a> Blocks<'a> {
 
     /// Fills in the gradient of the log density at `x`, and returns the misfit there.
     pub fn gradient<T: Scalar>(self, gradient: &mut Sums<T, 1>, x: Point<'_>) -> f64 {
-        let misfit = self.rows().gradient(gradient, x);
-        let misfit = misfit + self.cross().gradient(gradient.get_mut(), x);
+        self.rows().gradient(gradient, x) + self.gradient_beside_rows(gradient, x)
+    }
+
+    /// Adds what the other blocks have of that.
+    fn gradient_beside_rows<T: Scalar>(self, gradient: &mut Sums<T, 1>, x: Point<'_>) -> f64 {
+        let misfit = self.cross().gradient(gradient.get_mut(), x);
         self.fixed.gradient(self.structure, gradient.get_mut());
         misfit + self.fixed.misfit(self.structure, x)
     }

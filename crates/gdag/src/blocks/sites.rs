@@ -4,7 +4,7 @@ use gdag_sparse::{Scalar, parallel, vectorised};
 
 use super::rows::Rows;
 use super::{Blocks, Point, Sums};
-use crate::rows::{Chunk, ChunkNumbers, Kind, front};
+use crate::rows::{Chunk, ChunkNumbers, Kind, Site, front};
 
 impl Blocks<'_> {
     /// Each linear predictor at `x`.
@@ -19,6 +19,58 @@ impl Blocks<'_> {
                 },
             )
         })
+    }
+
+    /// The [gradient](Self::gradient) and the misfit at `x`, with new sites about the predictors there.
+    /// Given the index of the first, `expand` fills in some that have only their centres, and returns a
+    /// number that is summed. It is all one pass, since passes are bound by memory.
+    pub fn expand(
+        self,
+        gradient: &mut Sums<f64, 1>,
+        x: Point<'_>,
+        expand: &(dyn Fn(usize, &mut [Site]) -> f64 + Sync),
+    ) -> (Vec<Site>, f64, f64) {
+        let parts = self.rows().combine(gradient, |chunk, own, (slots, sums)| {
+            let mut sites = Vec::with_capacity(chunk.sites.len());
+            vectorised(
+                #[inline(always)]
+                || {
+                    for row in chunk.rows_of(Kind::Site..Kind::Exact) {
+                        let centre = -own.plus_combination(-own.offset::<f64>(row), row, x);
+                        sites.push(Site {
+                            centre,
+                            ..Site::default()
+                        });
+                    }
+                },
+            );
+            let (sum, mut misfit) = (expand(chunk.sites.start, &mut sites), 0.0);
+            vectorised(
+                #[inline(always)]
+                || {
+                    chunk.for_each_row(
+                        #[inline(always)]
+                        |row| {
+                            let descent = own.site_index(row).map_or_else(
+                                #[inline(always)]
+                                || {
+                                    let residual = own.residual::<f64>(row, x);
+                                    misfit += own.weight(row) * residual * residual;
+                                    own.weight(row) * residual
+                                },
+                                |index| sites[index].slope,
+                            );
+                            own.add(row, [-descent], (slots, sums));
+                        },
+                    )
+                },
+            );
+            (sites, sum, misfit)
+        });
+        let misfit =
+            parts.iter().map(|part| part.2).sum::<f64>() + self.gradient_beside_rows(gradient, x);
+        let sites = Vec::from_iter(parts.iter().map(|part| &part.0[..])).concat();
+        (sites, parts.iter().map(|part| part.1).sum(), misfit)
     }
 
     /// The variance of each, given the `covariances` on the pattern of the matrix.

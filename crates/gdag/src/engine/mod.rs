@@ -430,7 +430,7 @@ impl Engine {
         let tangents = model
             .slots
             .tangents(&self.numbers.slots, self.jacobian(model), parameters);
-        let mut parts = match model.has_families() {
+        let mut parts = match model.has_varying_arguments() {
             true => self
                 .observations
                 .information(model, &self.quadratic.sites, &tangents),

@@ -21,6 +21,15 @@ pub enum Link {
 }
 
 impl Link {
+    /// Each link under its usual name.
+    pub const NAMED: [(&str, Self); 5] = [
+        ("identity", Self::Identity),
+        ("log", Self::Log),
+        ("logit", Self::Logit),
+        ("probit", Self::Probit),
+        ("cloglog", Self::Cloglog),
+    ];
+
     /// The predictor that gives this `mean`.
     pub fn apply(self, mean: f64) -> f64 {
         match self {

@@ -10,7 +10,7 @@ use super::objective::Objective;
 use super::visits::{Neighbourhood, Reading, Visit, visit_at};
 use crate::approximation::Latitude;
 use crate::blocks::worse;
-use crate::{Approximation, Error, Result};
+use crate::{Approximation, Error, Model, Result};
 
 /// An error of so many standard errors is worth correcting, and one of so many is not vouched for.
 const MATERIAL: f64 = 0.1;
@@ -21,6 +21,9 @@ const TOLERABLE: f64 = 0.5;
 const SAME_CURVATURE: f64 = 0.05;
 const LAST_STEP: f64 = 1.0;
 const NEWTON_STEPS: usize = 4;
+
+/// A dear search that is to be corrected may leave this much to gain, which a last Newton step then takes.
+pub(super) const LEFT_TO_POLISH: f64 = 1e-3;
 
 /// The tolerance at which an error is measured.
 const ROUGH: f64 = 1e-2;
@@ -147,6 +150,8 @@ fn try_correcting(
         Some(visit) => visit.clone(),
         None => visit(marginal, &plain.values)?,
     };
+    let polish = Polish::new(&objective.density, &plain, &laplace);
+    let marginal = &mut objective.density.marginal;
     let variances = match known {
         Some(known) => {
             known.at = marginal.measure_effects(&plain.values)?;
@@ -192,6 +197,7 @@ fn try_correcting(
                 ..Adequacy::new(Approximation::Laplace, shift, shift + error)
             };
             if stays {
+                polish.apply(model, (maximum, known));
                 return Ok(());
             }
         }
@@ -199,7 +205,7 @@ fn try_correcting(
             &model.unconstrain(&values),
             &model.unconstrain(&plain.values),
         );
-        let Some(known) = known
+        let Some(effects) = known
             .as_mut()
             .filter(|_| moves.iter().all(|own| own.abs() <= SAME_CURVATURE))
         else {
@@ -207,11 +213,12 @@ fn try_correcting(
         };
         if in_standard_errors(&plain, &step) <= LAST_STEP {
             let error = own_error(marginal, &better.values, &plain)?;
-            known.at.means = better.means().to_vec();
-            known.follow(&step);
+            effects.at.means = better.means().to_vec();
+            effects.follow(&step);
             maximum.log_density += gain + objective.density.log_prior(&values)
                 - objective.density.log_prior(&plain.values);
             (maximum.values, *adequacy) = (values, Adequacy::new(method, shift, error));
+            polish.apply(model, (maximum, known));
             return Ok(());
         }
     }
@@ -232,6 +239,37 @@ fn try_correcting(
         *known = Some(found);
     }
     Ok(())
+}
+
+/// The Newton step that is left where a search of Laplace's approximation ended, and its gain.
+struct Polish(Vec<f64>, f64);
+
+impl Polish {
+    fn new(objective: &Objective<'_>, maximum: &Maximum, visit: &Visit) -> Self {
+        let mut slopes = visit.gradient.clone();
+        objective.add_prior_slopes(&maximum.values, &mut slopes);
+        let step = newton_step(maximum, &slopes);
+        let gains = step
+            .iter()
+            .zip(&slopes)
+            .filter(|pair| *pair.0 != 0.0)
+            .map(|(step, slope)| step * slope / 2.0);
+        Self(step.clone(), gains.sum())
+    }
+
+    fn apply(&self, model: &Model, (maximum, known): Found<'_>) {
+        let values = Vec::from_iter(
+            maximum
+                .values
+                .iter()
+                .zip(&self.0)
+                .map(|(value, step)| value + step),
+        );
+        if let Some(known) = known.as_mut().filter(|_| model.admit(&values).is_ok()) {
+            (maximum.values, maximum.log_density) = (values, maximum.log_density + self.1);
+            known.follow(&self.0);
+        }
+    }
 }
 
 /// The nearest maximum to `plain` under the solver's approximation, if it can be found.

@@ -200,7 +200,11 @@ impl<'a> Fit<'a> {
             objective.density.marginal.watched = watched;
         }
         let free = objective.select(&Vec::from_iter(model.parameters()));
-        let found = maximiser.maximise(&mut objective, &start);
+        let mut first = maximiser;
+        if corrects && !objective.density.marginal.watched.is_empty() {
+            first.tolerance = first.tolerance.max(adequacy::LEFT_TO_POLISH);
+        }
+        let found = first.maximise(&mut objective, &start);
         let mut maximum = objective.restore(found.map_err(|error| explain(error, model, &free))?);
         let mut neighbourhood = objective.density.marginal.neighbourhood(&maximum);
         if measures && maximiser.standard_errors {

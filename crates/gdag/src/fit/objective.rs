@@ -36,6 +36,12 @@ impl<'a> Objective<'a> {
             .sum()
     }
 
+    pub fn add_prior_slopes(&self, values: &[f64], gradient: &mut [f64]) {
+        for ((slope, prior), &value) in gradient.iter_mut().zip(&self.priors).zip(values) {
+            *slope += prior.map_or(0.0, |prior| prior.penalty(value).1);
+        }
+    }
+
     /// Numbers the evaluations on from so many earlier ones.
     pub fn count_from(&mut self, evaluations: usize) {
         self.evaluations = evaluations;
@@ -61,9 +67,7 @@ impl<'a> Objective<'a> {
         let is_refused = self.marginal.is_at_edge && self.evaluations > 0;
         let log_likelihood = log_likelihood.map(|found| if is_refused { f64::NAN } else { found });
         self.report(values, log_likelihood.as_ref().ok().copied());
-        for ((slope, prior), &value) in gradient.iter_mut().zip(&self.priors).zip(values) {
-            *slope += prior.map_or(0.0, |prior| prior.penalty(value).1);
-        }
+        self.add_prior_slopes(values, gradient);
         Ok(log_likelihood? + self.log_prior(values))
     }
 }

@@ -81,6 +81,12 @@ impl Model {
         self.families.iter().map(response).collect()
     }
 
+    /// Whether any family's argument depends on the parameters.
+    pub(crate) fn has_varying_arguments(&self) -> bool {
+        let mut arguments = self.families.iter().flat_map(|family| &family.arguments);
+        arguments.any(|argument| argument.1 != 0)
+    }
+
     pub(super) fn invalid(&self, node: u32, problem: String) -> Error {
         Error::InvalidObservation {
             node: self.label(node),

@@ -58,6 +58,14 @@ pub(crate) struct Dependences {
     pub coefficients: Vec<Dependence>,
     /// Of `b`, by row.
     pub targets: Vec<Dependence>,
+    /// Whether no target varies, and each coefficient that does has only the one part.
+    are_multiples: bool,
+}
+
+impl Dependences {
+    pub fn is_empty(&self) -> bool {
+        self.coefficients.is_empty() && self.targets.is_empty()
+    }
 }
 
 pub(crate) struct Dependence {
@@ -204,7 +212,7 @@ impl Numbers {
             fill(&mut self.observed, |node| model.nodes[node].value);
             self.missing = self.copy(structure, model) + self.cross.sum(&structure.cross, model);
             self.revision = Some(model.revision());
-        } else if self.varying {
+        } else if self.varying && !self.rescale(structure) {
             self.copy(structure, model);
         }
         self.cross.scale(&structure.cross, &self.slots);
@@ -252,6 +260,7 @@ impl Numbers {
         let layout = &structure.layout;
         let all = parallel::map(layout.chunks.iter(), |chunk| {
             let (mut coefficients, mut targets, mut entry) = (Vec::new(), Vec::new(), 0);
+            let mut are_multiples = true;
             let varying = |index: usize, first: u32, is_known: bool| {
                 let edges = structure.edges(first).map(|edge| &model.edges[edge]);
                 edges
@@ -276,19 +285,45 @@ impl Numbers {
                         .enumerate()
                     {
                         let first = Source(source).edge().unwrap_or(NONE);
+                        let before = coefficients.len();
                         coefficients.extend(varying(entry + p, first, false));
+                        are_multiples &=
+                            before == coefficients.len() || structure.edges(first).nth(1).is_none();
                     }
                     targets.extend(varying(row.index, layout.constants[index], true));
                 }
                 entry += row.len;
             }
             Dependences {
+                are_multiples: are_multiples && targets.is_empty(),
                 coefficients,
                 targets,
             }
         });
         // Another thread may have been quicker, with the same result.
         let _ = self.dependences.set(all);
+    }
+
+    /// Sets only the coefficients that vary, if each is known to be a multiple of one slot. That spares
+    /// reading the model's edges, which lie in another order.
+    fn rescale(&mut self, structure: &Structure) -> bool {
+        let layout = &structure.layout;
+        let all = self
+            .dependences
+            .get()
+            .filter(|all| layout.exact.is_empty() && all.iter().all(|own| own.are_multiples));
+        let Some(all) = all else { return false };
+        let mut rest = &mut self.coefficients[..];
+        let parts = layout
+            .chunks
+            .iter()
+            .map(|chunk| front(&mut rest, chunk.entries.len()));
+        parallel::for_each(parts.zip(all), |(coefficients, own)| {
+            for of in &own.coefficients {
+                coefficients[of.index as usize] = -of.multiple * self.slots[of.slot as usize];
+            }
+        });
+        true
     }
 
     /// Returns the number of normal rows that are missing.
