@@ -42,7 +42,7 @@ impl Unobserved {
             all.strike_missing(predictor, &mut is_complete)?;
             let before =
                 std::mem::replace(&mut left, is_complete.iter().filter(|&&own| own).count());
-            lacking.extend((left < before).then(|| predictor.to_string()));
+            lacking.extend((left < before).then(|| predictor.to_string().replace('`', "")));
         }
         let incomplete = Vec::from_iter((0..all.len()).filter(|&row| !is_complete[row]));
         let reason = format!("Left out for lack of a predictor ({})", listed(&lacking));

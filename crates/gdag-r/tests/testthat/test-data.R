@@ -17,7 +17,7 @@ test_that("a row without a response is predicted, and one without a predictor is
   peer <- lm(y ~ dose + `is large`, data)
   expect_equal(coef(fit), coef(peer))
   expect_equal(nobs(fit), 237)
-  expect_output(print(fit), "Left out for lack of a predictor: row 3 and 1 more")
+  expect_output(print(fit), "lack of a predictor .`dose`, `is large`.: row 3 and 1 more")
   expect_equal(predict(fit), predict(peer, data))
 })
 
