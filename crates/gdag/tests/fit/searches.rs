@@ -252,3 +252,12 @@ fn integration_gives_the_conjugate_posterior_and_evidence() {
         }
     }
 }
+
+#[test]
+fn an_ascent_that_takes_too_long_ends_the_search() {
+    let (model, _) = anova(&groups(2.0));
+    let fit = Fit::new(&model).ascent_limit(2);
+    let fit = fit.maximise_likelihood().unwrap();
+    assert_eq!(fit.convergence(), Convergence::EvaluationLimit);
+    assert_eq!(fit.evaluations(), 2);
+}
